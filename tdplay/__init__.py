@@ -1,0 +1,37 @@
+"""A self-play game engine in the line of TD-Gammon.
+
+Each public name loads its module on first use, so a script pays only for what it calls.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_HOMES = {
+    "InputError": "core.errors",
+    "inline": "core.compiler",
+    "load_model": "core.models",
+    "GameSpec": "games.protocol",
+    "check_game": "games.check",
+    "load_game": "games.registry",
+    "solve": "td_lambda.solve",
+    "train": "selfplay.training",
+    "resume": "selfplay.training",
+    "load_player": "selfplay.players",
+    "hint": "selfplay.hints",
+    "rollout": "selfplay.rollouts",
+    "analyze": "selfplay.analysis",
+    "match": "selfplay.matches",
+    "tournament": "selfplay.tournaments",
+    "rate": "selfplay.ratings",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tdplay' has no attribute {name!r}")
+    return getattr(import_module(f"tdplay.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

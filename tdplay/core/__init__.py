@@ -1,0 +1,1 @@
+"""What every game and learner shares: networks, targets, replay, runs and files."""

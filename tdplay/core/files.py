@@ -1,0 +1,102 @@
+"""Stored files: written atomically, stamped with a format and a version, never pickled."""
+
+import json
+import os
+import secrets
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import platformdirs
+import safetensors.numpy
+
+from tdplay.core.errors import InputError
+
+MEGABYTE = 1 << 20
+Tensors = dict[str, np.ndarray]
+
+
+class Format(NamedTuple):
+    """A kind of stored file, and the newest version of it that this release reads and writes."""
+
+    name: str
+    version: int
+
+    def stamp(self, record: Mapping[str, Any]) -> dict[str, Any]:
+        return {"format": f"tdplay-{self.name}", "version": self.version, **record}
+
+    def parse(self, text: str, path: Path) -> dict[str, Any]:
+        """The JSON record in `text`, once it is known to be of this format."""
+        try:
+            record = json.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{path} is damaged or is not a tdplay {self.name}") from error
+        if not isinstance(record, dict) or record.get("format") != f"tdplay-{self.name}":
+            raise InputError(f"{path} is not a tdplay {self.name}")
+        if record.get("version") not in range(1, self.version + 1):
+            raise InputError(
+                f"{path} has {self.name} format {record.get('version')!r}, and this tdplay reads "
+                f"up to {self.version}: upgrade tdplay"
+            )
+        return record
+
+
+def cache_folder() -> Path:
+    """Where anything that can be computed again is kept."""
+    return Path(os.environ.get("TDPLAY_CACHE") or platformdirs.user_cache_dir("tdplay"))
+
+
+def write_atomically(path: Path, content: bytes | str) -> None:
+    """Replace `path` whole: a reader, a kill or a full disk finds the old file or the new."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    """A user's file, refused if it is longer than `limit` bytes."""
+    with path.open("rb") as file:
+        content = file.read(limit + 1)
+    if len(content) > limit:
+        raise InputError(f"{path} is larger than the limit of {limit / MEGABYTE:g} MB")
+    return content
+
+
+def read_text(path: Path, limit: int) -> str:
+    """A user's UTF-8 file, without its byte-order mark."""
+    try:
+        return read_bytes(path, limit).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text (byte {error.start}): save it so") from error
+
+
+def write_json(path: Path, kind: Format, record: Mapping[str, Any]) -> None:
+    write_atomically(path, json.dumps(kind.stamp(record), indent=1) + "\n")
+
+
+def read_json(path: Path, kind: Format) -> dict[str, Any]:
+    return kind.parse(read_text(path, 64 * MEGABYTE), path)
+
+
+def write_tensors(path: Path, kind: Format, record: Mapping[str, Any], tensors: Tensors) -> None:
+    """A safetensors file whose header carries `record` as JSON."""
+    packed = {name: np.asarray(tensor, order="C") for name, tensor in tensors.items()}
+    header = {"tdplay": json.dumps(kind.stamp(record))}
+    write_atomically(path, safetensors.numpy.save(packed, header))
+
+
+def read_tensors(path: Path, kind: Format) -> tuple[dict[str, Any], Tensors]:
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            record = kind.parse((file.metadata() or {}).get("tdplay", "{}"), path)
+            return record, {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    except (safetensors.SafetensorError, TypeError) as error:
+        raise InputError(f"{path} is damaged or is not a tdplay {kind.name}: {error}") from error

@@ -1,0 +1,122 @@
+"""A run's folder: its settings, metrics, latest model, kept checkpoints and resumable state."""
+
+import contextlib
+import itertools
+import json
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from tdplay.core import files
+from tdplay.core.errors import InputError
+from tdplay.core.files import Format, Tensors
+from tdplay.core.models import MODEL_FILE, Model
+
+RUN_FORMAT = Format("run", 1)
+STATE_FORMAT = Format("run-state", 1)
+KEPT_CHECKPOINTS = 12
+
+
+@contextlib.contextmanager
+def exclusive(folder: Path) -> Iterator[None]:
+    """Hold `folder` for this process alone. The system frees it if the process dies."""
+    try:
+        held = filelock.FileLock(folder / ".lock").acquire(blocking=False)
+    except filelock.Timeout:
+        raise InputError(f"{folder} is in use by another tdplay process") from None
+    with held:
+        yield
+
+
+def numbered_folder(parent: Path, stem: str) -> Path:
+    """Make `parent/stem-N` for the lowest free N. Racing processes get distinct folders."""
+    name = "".join(letter if letter.isalnum() else "-" for letter in stem)[-60:].strip("-")
+    parent.mkdir(parents=True, exist_ok=True)
+    for number in itertools.count(1):
+        with contextlib.suppress(FileExistsError):
+            (folder := parent / f"{name}-{number}").mkdir()
+            break
+    return folder
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    """Every file but the metrics is replaced atomically, so a run can be read while it trains."""
+
+    path: Path
+
+    @classmethod
+    def create(cls, out: Path | str | None, stem: str, record: Mapping[str, Any]) -> "RunFolder":
+        """Start a run in `out`, which must be new or empty, or else in `runs/stem-N`."""
+        run = cls(Path(out) if out else numbered_folder(Path("runs"), stem))
+        run.path.mkdir(parents=True, exist_ok=True)
+        with exclusive(run.path):
+            if (run.path / "settings.json").exists():
+                raise InputError(f"{run.path} already holds a run: use --resume, or another --out")
+            if any(not entry.name.startswith(".") for entry in run.path.iterdir()):
+                raise InputError(f"{run.path} is not empty: give --out a new or empty folder")
+            run.write_record(record)
+        return run
+
+    @property
+    def model_path(self) -> Path:
+        return self.path / MODEL_FILE
+
+    def record(self) -> dict[str, Any]:
+        """What the run was asked to do."""
+        if not (self.path / "settings.json").is_file():
+            raise InputError(f"{self.path} is not a run folder: it has no settings.json")
+        return files.read_json(self.path / "settings.json", RUN_FORMAT)
+
+    def write_record(self, record: Mapping[str, Any]) -> None:
+        files.write_json(self.path / "settings.json", RUN_FORMAT, record)
+
+    def metrics(self) -> list[dict[str, Any]]:
+        """One row for each report so far; a row that is still being written is left out."""
+        path = self.path / "metrics.jsonl"
+        lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
+        try:
+            return [json.loads(line) for line in lines]
+        except ValueError as error:
+            raise InputError(f"{path} is damaged: {error}") from error
+
+    def log(self, row: Mapping[str, Any]) -> None:
+        with (self.path / "metrics.jsonl").open("a") as file:
+            file.write(json.dumps(row) + "\n")
+
+    def checkpoints(self) -> list[Path]:
+        """The kept models, oldest first. Each is named by the work done when it was saved."""
+        return sorted((self.path / "checkpoints").glob("[0-9]*.safetensors"))
+
+    def keep(self, model: Model, work: int) -> None:
+        """Add a checkpoint; past the limit, drop the one whose neighbours are closest."""
+        model.save(self.path / "checkpoints" / f"{work:012}.safetensors")
+        kept = self.checkpoints()
+        if len(kept) > KEPT_CHECKPOINTS:
+            done = [int(path.stem) for path in kept]
+            crowded = min(range(1, len(kept) - 1), key=lambda i: done[i + 1] - done[i - 1])
+            kept[crowded].unlink()
+
+    def save(self, model: Model, counters: Mapping[str, Any], state: Tensors) -> None:
+        metrics = self.path / "metrics.jsonl"
+        logged = metrics.stat().st_size if metrics.exists() else 0
+        record = {"counters": counters, "metrics_bytes": logged}
+        model.save(self.model_path)
+        files.write_tensors(self.path / "state.safetensors", STATE_FORMAT, record, state)
+
+    def rewind(self) -> tuple[dict[str, Any], Tensors]:
+        """The last saved counters and state, both empty if none; later metrics are dropped."""
+        record: dict[str, Any] = {"counters": {}, "metrics_bytes": 0}
+        state: Tensors = {}
+        if (self.path / "state.safetensors").exists():
+            record, state = files.read_tensors(self.path / "state.safetensors", STATE_FORMAT)
+        metrics = self.path / "metrics.jsonl"
+        if metrics.exists() and metrics.stat().st_size > record["metrics_bytes"]:
+            os.truncate(metrics, record["metrics_bytes"])
+        for partial in self.path.rglob(".*.partial"):
+            partial.unlink()
+        return record["counters"], state

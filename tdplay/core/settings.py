@@ -1,0 +1,73 @@
+"""Settings: one frozen dataclass gives a run its flags, help text, checks and stored record."""
+
+import dataclasses
+import math
+import types
+import typing
+from collections.abc import Mapping
+from typing import Any, Self
+
+from tdplay.core.errors import InputError, unknown
+
+
+def setting(default: Any, help: str, *, low: float = 0, high: float = math.inf) -> Any:
+    """A field of a `Settings` class. Numbers, alone or in a tuple, must lie in [low, high]."""
+    return dataclasses.field(default=default, metadata={"help": help, "low": low, "high": high})
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.rstrip("_").replace("_", "-")
+
+
+def _convert(value: Any, kind: Any) -> Any:
+    """`value` as the annotated type, from Python, JSON or the command line's text."""
+    origin, members = typing.get_origin(kind), typing.get_args(kind)
+    if origin in (types.UnionType, typing.Union):
+        return None if value is None else _convert(value, members[0])
+    if origin is tuple:
+        parts = value.replace(",", " ").split() if isinstance(value, str) else value
+        parts = [parts] if isinstance(parts, int | float) else parts
+        return tuple(_convert(part, members[0]) for part in parts)
+    if origin is typing.Literal:
+        if value not in members:
+            raise ValueError(f"one of {', '.join(map(str, members))}")
+        return value
+    if kind is bool and isinstance(value, str):
+        return _convert(value.lower(), typing.Literal["true", "false"]) == "true"
+    try:
+        number = float(value) if kind in (int, float) else 0.0
+        if not math.isfinite(number) or (kind is int and not number.is_integer()):
+            raise ValueError
+        return int(number) if kind is int and not isinstance(value, int) else kind(value)
+    except (TypeError, ValueError, OverflowError):
+        raise ValueError("a whole number" if kind is int else "a number") from None
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    """The base of all settings. Fields are numbers, booleans, text, Literals or tuples of them."""
+
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            given, flag = getattr(self, field.name), flag_of(field.name)
+            try:
+                value = _convert(given, field.type)
+            except (TypeError, ValueError) as error:
+                raise InputError(f"{flag} takes {error}, not {given!r}") from None
+            low, high = field.metadata["low"], field.metadata["high"]
+            for number in value if isinstance(value, tuple) else (value,):
+                if isinstance(number, int | float) and not low <= number <= high:
+                    limits = f"from {low:g} to {high:g}" if high < math.inf else f"{low:g} or more"
+                    raise InputError(f"{flag} must be {limits}, not {number}")
+            object.__setattr__(self, field.name, value)
+
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        """A copy with `changes` made; a name that is no field here is an error."""
+        names = [field.name for field in dataclasses.fields(self)]
+        for name in changes:
+            if name not in names:
+                raise unknown("option for this preset:", flag_of(name), map(flag_of, names))
+        return dataclasses.replace(self, **changes)
+
+    def record(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)

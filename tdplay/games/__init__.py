@@ -1,0 +1,1 @@
+"""The game protocol, and the games that follow it."""

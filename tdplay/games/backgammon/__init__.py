@@ -1,0 +1,1 @@
+"""Backgammon: rules, inputs, notation, the cube and match files."""

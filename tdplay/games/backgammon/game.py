@@ -1,0 +1,83 @@
+"""Backgammon without the cube, as the game protocol sees it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tdplay.core.errors import unknown
+from tdplay.games.backgammon import rules
+from tdplay.games.backgammon.features import (
+    EMPTY_BOARD,
+    FEATURE_SETS,
+    ON_ROLL_INPUT,
+    TESAURO_INPUTS,
+    WIDE,
+    WIDE_INPUTS,
+    board_changes,
+)
+from tdplay.games.protocol import GameSpec
+
+_SINGLE_GAMES = 1 << rules.WIN | 1 << rules.LOSE
+_GAMMON_WINS = 1 << rules.WIN_GAMMON | 1 << rules.WIN_BACKGAMMON
+_GAMMON_LOSSES = 1 << rules.LOSE_GAMMON | 1 << rules.LOSE_BACKGAMMON
+
+
+class Backgammon(NamedTuple):
+    feature_set: int = WIDE
+
+    players = 2  # type: ignore[misc]
+    worth = (3.0, 2.0, 1.0, -1.0, -2.0, -3.0)  # type: ignore[misc]
+
+    @property
+    def spec(self) -> GameSpec:
+        return GameSpec(
+            "backgammon",
+            width=4,
+            max_successors=rules.MAX_PLAYS,
+            feature_count=(TESAURO_INPUTS, TESAURO_INPUTS, WIDE_INPUTS)[self.feature_set],
+            max_chances=len(rules.ROLLS),
+            feature_set=FEATURE_SETS[self.feature_set],
+            max_turns=4000,
+        )
+
+    def start(self, position: np.ndarray) -> None:
+        position[0], position[1] = rules.START_LOW | rules.OPENING, rules.START_HIGH
+        position[2], position[3] = rules.START_LOW, rules.START_HIGH
+
+    def chances(self, position: np.ndarray, probabilities: np.ndarray) -> int:
+        opening = position[0] & rules.OPENING
+        for roll in range(len(rules.DICE)):
+            ways = 2 if roll < rules.NON_DOUBLES else 1
+            probabilities[roll] = ways * (1 / 30 if opening else 1 / 36)
+        return rules.NON_DOUBLES if opening else len(rules.DICE)
+
+    def successors(
+        self, position: np.ndarray, chance: int, out: np.ndarray, moves: np.ndarray
+    ) -> int:
+        return rules.legal_plays(position, rules.DICE[chance, 0], rules.DICE[chance, 1], out, moves)
+
+    def result(self, position: np.ndarray) -> int:
+        return rules.outcome(position)
+
+    def possible_outcomes(self, position: np.ndarray) -> int:
+        wins = 0 if position[2] & 15 else _GAMMON_WINS
+        losses = 0 if position[0] & 15 else _GAMMON_LOSSES
+        return _SINGLE_GAMES | wins | losses
+
+    def features(self, position: np.ndarray, indices: np.ndarray, values: np.ndarray) -> int:
+        count = board_changes(self.feature_set, EMPTY_BOARD, position, indices, values)
+        if self.feature_set == WIDE:
+            return count
+        indices[count], values[count] = ON_ROLL_INPUT, 1
+        return count + 1
+
+    def changed_features(
+        self, before: np.ndarray, after: np.ndarray, indices: np.ndarray, values: np.ndarray
+    ) -> int:
+        return board_changes(self.feature_set, before, after, indices, values)
+
+
+def load(name: str, features: str | None) -> Backgammon:
+    if features not in (None, *FEATURE_SETS):
+        raise unknown("features for backgammon:", str(features), FEATURE_SETS)
+    return Backgammon(FEATURE_SETS.index(features)) if features else Backgammon()

@@ -1,0 +1,1 @@
+"""Look-ahead on top of an evaluator. None of it names a game."""

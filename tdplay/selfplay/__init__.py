@@ -1,0 +1,1 @@
+"""Training runs, players, matches, tournaments and ratings."""

@@ -1,0 +1,1 @@
+"""The learners. None of them names a game."""

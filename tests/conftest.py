@@ -1,0 +1,43 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def outside_data():
+    """The folder of outside test data. Tests that need it are skipped without it."""
+    folder = os.environ.get("TDPLAY_TEST_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("TDPLAY_TEST_DATA does not name a folder")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def repository():
+    return Path(__file__).parent.parent
+
+
+@pytest.fixture
+def tdplay_command(tmp_path):
+    """Runs the real command in an empty folder, and checks its exit status."""
+
+    def run(*arguments, input=None, status=0):
+        done = subprocess.run(
+            [sys.executable, "-m", "tdplay", *map(str, arguments)],
+            cwd=tmp_path,
+            input=input or "",
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == status, done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    return run
