@@ -1,7 +1,8 @@
 """The project's compiler settings.
 
 Compiled code neither allocates nor counts references: its caller owns every buffer. So a kernel
-may take views (`rows[i]`, `row[:n]`) for free, but copies with `copy_row`, not `a[:] = b`.
+may take views (`rows[i]`, `row[:n]`) for free, but copies with `copy_row`, not `a[:] = b`. A
+plug-in game's methods are exempt.
 """
 
 import inspect
@@ -11,7 +12,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba import types
-from numba.extending import overload_attribute, overload_method, register_jitable
+from numba.extending import overload, overload_attribute, overload_method, register_jitable
 
 from tdplay.core.kernel_cache import KernelCache
 
@@ -67,17 +68,20 @@ def optional_operations(defaults: Class) -> Class:
 
 
 def _register_method(pattern: Callable[..., Any], default: Callable[..., Any] | None) -> None:
-    def resolve(owner: Any, *arguments: Any) -> Any:
-        method = getattr(owner.instance_class, pattern.__name__, default)
-        if method is None or method.__module__.startswith("tdplay."):
-            return method
-        plugged = numba.njit(_nrt=True, **_ARITHMETIC)(method)  # a plug-in may allocate
-        return lambda owner, *arguments: plugged(owner, *arguments)
+    def resolver(built_in: bool) -> Callable[..., Any]:
+        def resolve(owner: Any, *arguments: Any) -> Any:
+            method = getattr(owner.instance_class, pattern.__name__, default)
+            return (
+                method if method and method.__module__.startswith("tdplay.") == built_in else None
+            )
 
-    resolve.__signature__ = inspect.signature(pattern)  # type: ignore[attr-defined]
-    overload_method(types.BaseNamedTuple, pattern.__name__, strict=False, jit_options=_INLINED)(
-        resolve
-    )
+        resolve.__signature__ = inspect.signature(pattern)  # type: ignore[attr-defined]
+        return resolve
+
+    ours, name = resolver(built_in=True), pattern.__name__
+    overload_method(types.BaseNamedTuple, name, strict=False, jit_options=_INLINED)(ours)
+    may_allocate = {**_INLINED, "_nrt": True}
+    overload(ours, strict=False, jit_options=may_allocate)(resolver(built_in=False))
 
 
 def _register_constant(name: str) -> None:
