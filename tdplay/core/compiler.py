@@ -27,6 +27,9 @@ _ARITHMETIC: dict[str, Any] = {
 _OPTIONS: dict[str, Any] = {**_ARITHMETIC, "_nrt": False}
 _INLINED: dict[str, Any] = {**_OPTIONS, "forceinline": True}
 
+# numba drops the `self` of a call whose type is falsy, as that of a tuple with no fields is.
+types.NamedTuple.__bool__ = lambda self: True
+
 
 def kernel(function: Function) -> Function:
     """A compiled entry point for Python: cached on disk, and free of the GIL while it runs."""

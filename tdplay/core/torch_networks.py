@@ -46,7 +46,8 @@ class TorchNetwork(nn.Module):
         *hidden, output = self.dense
         for layer in hidden:
             x = self.activation(layer(x))
-        return output(x)
+        with torch.autocast(x.device.type, enabled=False):  # 16 bits would blur close values
+            return output(x.to(output.weight.dtype))
 
 
 def to_numpy(tensor: torch.Tensor) -> np.ndarray:
