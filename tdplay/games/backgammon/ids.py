@@ -1,0 +1,143 @@
+"""GNU Backgammon's Match IDs and eXtreme Gammon's XGIDs, read and written."""
+
+import base64
+import re
+
+from tdplay.core.errors import InputError
+from tdplay.games.backgammon.board import Board, ImpossibleError, MalformedError, parse_dice
+from tdplay.games.backgammon.rules import BAR, CHECKERS
+from tdplay.games.backgammon.situation import MAX_CUBE, FinishedError, Owner, Situation
+
+MAX_ID_LENGTH = 200
+# A Match ID's fields and their widths in bits, lowest first. Players are numbered 0 and 1.
+_MATCH_FIELDS = {
+    **{"cube": 4, "owner": 2, "on_roll": 1, "crawford": 1, "state": 3, "to_decide": 1},
+    **{"doubled": 1, "resigned": 2, "first_die": 3, "second_die": 3},
+    **{"length": 15, "score_0": 15, "score_1": 15, "no_jacoby": 1},
+}
+_PLAYING, _DROPPED = 1, 4  # game states; those between are the other ways for a game to end
+_NOBODY = 3
+_LABELS = re.compile(r"(?:gnubg ?id|(?:position|match) ?id)(?:\s*[:=]|\s)", re.IGNORECASE)
+_XGID = re.compile(
+    r"(?P<board>[-a-pA-P]{26}):(?P<cube>\d+):(?P<owner>-1|0|1):(?P<turn>-1|1):"
+    r"(?P<dice>00|[1-6]{2}|[DBR]):(?P<bottom>\d+):(?P<top>\d+):(?P<rules>[0-3]):(?P<length>\d+)"
+    r"(?::\d+)?"
+)
+_XG_COUNTS = "-ABCDEFGHIJKLMNOP"
+_XG_CUBE_LIMIT = 10
+
+
+def read_id(text: str) -> Situation:
+    """Any of the IDs, bare or with the labels that the programs copy along with them."""
+    if len(text) > MAX_ID_LENGTH:
+        raise MalformedError(f"malformed ID {text[:40]!r}...: it is far too long")
+    text = text.strip().strip("\"'")
+    if text[:5].upper() in ("XGID=", "XGID:") or "-" in text[:26]:
+        return _read_xgid(re.sub(r"(?i)^XGID\s*[=:]\s*", "", text))
+    parts = _LABELS.sub(" ", text).replace(":", " ").split()
+    if len(parts) not in (1, 2):
+        raise MalformedError(
+            f"malformed ID {text[:80]!r}: give a Position ID, Position ID:Match ID or an XGID"
+        )
+    if [len(part) for part in parts] == [12, 14]:
+        parts.reverse()
+    board = Board.from_id(parts[0])
+    return _read_match_id(board, parts[1]) if parts[1:] else Situation(board)
+
+
+def _read_match_id(board: Board, text: str) -> Situation:
+    if not re.fullmatch(r"[A-Za-z0-9+/]{12}", text):
+        raise MalformedError(f"malformed Match ID {text!r}: it has 12 letters, digits, + or /")
+    bits, field = int.from_bytes(base64.b64decode(text), "little"), {}
+    for name, width in _MATCH_FIELDS.items():
+        bits, field[name] = divmod(bits, 1 << width)
+    if field["state"] > _DROPPED:
+        raise MalformedError(f"malformed Match ID {text!r}: it has no known game state")
+    if field["state"] > _PLAYING:
+        raise FinishedError(f"the game is already finished, says the Match ID {text}")
+    mover = field["on_roll"]
+    low, high = sorted((field["first_die"], field["second_die"]))
+    return Situation(
+        board,
+        dice=(high, low) if high else None,
+        cube=1 << field["cube"],
+        owner={mover: Owner.OWN, 1 - mover: Owner.OTHER}.get(field["owner"], Owner.CENTRED),
+        score=(field[f"score_{mover}"], field[f"score_{1 - mover}"]),
+        length=field["length"],
+        crawford=bool(field["crawford"]),
+        jacoby=not (field["length"] or field["no_jacoby"]),
+        doubled=bool(field["doubled"]),
+    )
+
+
+def match_id(situation: Situation) -> str:
+    """With the side on roll as player 1, whom GNU Backgammon seats at the bottom."""
+    first_die, second_die = situation.dice or (0, 0)
+    field = {
+        "cube": situation.cube.bit_length() - 1,
+        "owner": {Owner.OTHER: 0, Owner.OWN: 1, Owner.CENTRED: _NOBODY}[situation.owner],
+        "on_roll": 1,
+        "crawford": situation.crawford,
+        "state": _PLAYING,
+        "to_decide": not situation.doubled,
+        "doubled": situation.doubled,
+        "resigned": 0,
+        "first_die": first_die,
+        "second_die": second_die,
+        "length": situation.length,
+        "score_0": situation.score[1],
+        "score_1": situation.score[0],
+        "no_jacoby": not situation.jacoby,
+    }
+    bits = 0
+    for name, width in reversed(_MATCH_FIELDS.items()):
+        bits = bits << width | min(field[name], (1 << width) - 1)
+    return base64.b64encode(bits.to_bytes(9, "little")).decode()
+
+
+def _read_xgid(text: str) -> Situation:
+    """An XGID is written from the bottom player's side, in capitals, whoever is on roll."""
+    if not (field := _XGID.fullmatch(text)):
+        raise MalformedError(
+            f"malformed XGID {text[:80]!r}: it has 26 letters or dashes, then "
+            ":cube:owner:turn:dice:score:score:rules:length:limit"
+        )
+    if field["dice"] in "BR":
+        raise InputError("this XGID has a beaver or a raccoon, and tdplay plays without them")
+    if field["board"][0].isupper() or field["board"][BAR].islower():
+        raise ImpossibleError("impossible position: a checker is on the other side's bar")
+    if int(field["cube"]) >= MAX_CUBE.bit_length():
+        raise ImpossibleError(f"impossible position: the cube is past {MAX_CUBE}")
+    board = Board(_xg_side(field["board"]), _xg_side(field["board"][::-1].swapcase()))
+    length, rules, turn = int(field["length"]), int(field["rules"]), int(field["turn"])
+    bottom, top = int(field["bottom"]), int(field["top"])
+    return Situation(
+        board if turn > 0 else board.flipped(),
+        dice=None if field["dice"] in ("00", "D") else parse_dice(field["dice"]),
+        cube=1 << int(field["cube"]),
+        owner=Owner(int(field["owner"]) * turn),
+        score=(bottom, top) if turn > 0 else (top, bottom),
+        length=length,
+        crawford=bool(length and rules & 1),
+        jacoby=bool(not length and rules & 1),
+        doubled=field["dice"] == "D",
+    )
+
+
+def _xg_side(letters: str) -> tuple[int, ...]:
+    counts = [max(_XG_COUNTS.find(letter), 0) for letter in letters[1:]]
+    return (CHECKERS - sum(counts), *counts)
+
+
+def xgid(situation: Situation) -> str:
+    """With the side on roll at the bottom."""
+    own, other = (0, *situation.board.own[1:]), (0, *situation.board.other[1:])
+    letters = [
+        _XG_COUNTS[ours] if ours else _XG_COUNTS[theirs].lower()
+        for ours, theirs in zip(own, reversed(other), strict=True)
+    ]
+    dice = "D" if situation.doubled else "".join(map(str, situation.dice or (0, 0)))
+    rules = situation.crawford if situation.length else situation.jacoby
+    cube = (situation.cube.bit_length() - 1, int(situation.owner))
+    fields = (*cube, 1, dice, *situation.score, int(rules), situation.length, _XG_CUBE_LIMIT)
+    return f"XGID={''.join(letters)}:{':'.join(map(str, fields))}"
