@@ -1,0 +1,1 @@
+"""Outside engines as players: real programs and libraries, never imitations."""

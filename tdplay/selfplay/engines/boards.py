@@ -1,0 +1,33 @@
+"""Backgammon positions as outside engines take them, and their plays as our successors."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tdplay.games.backgammon.rules import BAR, COUNTS, OFF, SLOTS_PER_WORD
+from tdplay.selfplay.player_protocol import PlayerFault, Turn
+
+_POINTS = np.arange(1, BAR + 1)
+_WORDS = np.array([[2], [0]]) + _POINTS // SLOTS_PER_WORD
+_SHIFTS = 4 * (_POINTS % SLOTS_PER_WORD)
+_WORD_BITS = 4 * SLOTS_PER_WORD
+
+
+def gnu_boards(positions: np.ndarray) -> list[list[int]]:
+    """GNU Backgammon's form of one position or many: points 1 to 25 of the opponent, then ours."""
+    return (positions[..., _WORDS] >> _SHIFTS & 15).tolist()
+
+
+def successor_by_steps(turn: Turn, points: Sequence[int], player: str) -> int:
+    """The successor that (source, target, source, target, ...) leads to; 25 is the bar, 0 off."""
+    words = turn.position.tolist()
+    own, other = words[0] & COUNTS | words[1] << _WORD_BITS, words[2] | words[3] << _WORD_BITS
+    for source, target in zip(points[::2], points[1::2], strict=True):
+        own += (1 << 4 * max(target, OFF)) - (1 << 4 * source)
+        if target > OFF and other >> 4 * (BAR - target) & 15 == 1:
+            other += (1 << 4 * BAR) - (1 << 4 * (BAR - target))
+    after = [other & COUNTS, other >> _WORD_BITS, own & COUNTS, own >> _WORD_BITS]
+    try:
+        return turn.successors.tolist().index(after)
+    except ValueError:
+        raise PlayerFault(f"{player} made the illegal play {list(points)}") from None

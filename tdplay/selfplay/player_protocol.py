@@ -1,0 +1,104 @@
+"""What a player is: something that is shown a turn and picks one of its successors."""
+
+import dataclasses
+import functools
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from tdplay.core.errors import InputError, unknown
+from tdplay.core.settings import Settings
+from tdplay.games import steps
+from tdplay.games.protocol import Game
+
+if TYPE_CHECKING:
+    from tdplay.games.backgammon.situation import Situation
+
+RESIGN = -1
+Options = TypeVar("Options", bound=Settings)
+
+
+class PlayerFault(InputError):
+    """A player crashed, hung or chose an illegal move. In a match it forfeits the game."""
+
+
+class Turn(NamedTuple):
+    """A decision, and the `t` moves that led to it. The arrays are reused: copy what you keep."""
+
+    positions: np.ndarray  # (t + 1, width): the game so far; the last is the one to move in
+    seats: np.ndarray  # (t + 1,): who is to move in each, 0 being the player who began
+    played: np.ndarray  # (t,): the move ids so far
+    chance: int
+    successors: np.ndarray  # (n, width): the legal ones, repetitions left out
+    moves: np.ndarray  # (n,): their move ids
+    situation: "Situation | None" = None  # in backgammon with a cube: the cube, score and dice
+
+    @property
+    def position(self) -> np.ndarray:
+        return self.positions[-1]
+
+    @classmethod
+    def at(
+        cls, game: Game, position: np.ndarray, chance: int = 0, situation: "Situation | None" = None
+    ) -> "Turn":
+        """The decision in a position that has no history."""
+        successors, moves = steps.successors(game, position, chance)
+        seats, played = np.zeros(1, np.int64), np.zeros(0, np.int64)
+        return cls(position[None], seats, played, chance, successors, moves, situation)
+
+
+class Player:
+    """The base of all players. Only `choose` must be written.
+
+    Each thread or machine of a match plays with a deep copy. Keep processes, scratch buffers and
+    whatever else cannot be copied in a `functools.cached_property`: copies make their own.
+    """
+
+    name = "player"
+    uses_cube = False
+
+    def choose(self, turn: Turn) -> int:
+        """An index into `turn.successors`, or RESIGN. Forced moves are made without asking."""
+        raise NotImplementedError
+
+    def doubles(self, situation: "Situation") -> bool:
+        """Whether to double, before rolling."""
+        return False
+
+    def takes(self, situation: "Situation") -> bool:
+        """Whether to take. `situation` is the doubler's view, before the cube is turned."""
+        return True
+
+    def new_game(self, seed: int) -> None:
+        """Forget earlier games, and draw any random choices in this one from `seed`."""
+
+    def identity(self) -> dict[str, Any]:
+        """All that decides how it plays, as JSON: engine, version, hash of weights, options."""
+        return {"engine": type(self).__name__}
+
+    def engine_cpu_seconds(self) -> float:
+        """CPU time spent so far in processes of its own."""
+        return 0.0
+
+    def close(self) -> None:
+        """End its processes. Another thread may call this to interrupt `choose`."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if not isinstance(getattr(type(self), name, None), functools.cached_property)
+        }
+
+
+def read_options(defaults: Options, options: Mapping[str, str], player: str) -> Options:
+    """`defaults` with the options that were typed after a player's name."""
+    names = [field.name for field in dataclasses.fields(defaults)]
+    for name in options:
+        if name not in names:
+            raise unknown(f"option for {player}:", name, [*names, "name"])
+    try:
+        return defaults.changed(options)
+    except InputError as error:
+        raise InputError(f"{player}: {str(error).removeprefix('--')}") from None
