@@ -9,7 +9,7 @@ from tdplay.games.backgammon.rules import BAR, COUNTS, OFF, SLOTS_PER_WORD, nonz
 # "tesauro" is TD-Gammon's 198; "expert" adds hand-made ones; "wide" spells out the bar and off.
 FEATURE_SETS = ("tesauro", "expert", "wide")
 TESAURO, EXPERT, WIDE = range(3)
-TESAURO_INPUTS, WIDE_INPUTS = 198, 208
+INPUT_COUNTS = (198, 198 + 2 * 12, 208)
 ON_ROLL_INPUT = 196  # of the two turn units this one is always set, as the mover is always "us"
 UNITS = 4
 

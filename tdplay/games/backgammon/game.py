@@ -9,12 +9,12 @@ from tdplay.games.backgammon import rules
 from tdplay.games.backgammon.features import (
     EMPTY_BOARD,
     FEATURE_SETS,
+    INPUT_COUNTS,
     ON_ROLL_INPUT,
-    TESAURO_INPUTS,
     WIDE,
-    WIDE_INPUTS,
     board_changes,
 )
+from tdplay.games.backgammon.unusual import rearrange
 from tdplay.games.protocol import GameSpec
 
 _SINGLE_GAMES = 1 << rules.WIN | 1 << rules.LOSE
@@ -34,7 +34,7 @@ class Backgammon(NamedTuple):
             "backgammon",
             width=4,
             max_successors=rules.MAX_PLAYS,
-            feature_count=(TESAURO_INPUTS, TESAURO_INPUTS, WIDE_INPUTS)[self.feature_set],
+            feature_count=INPUT_COUNTS[self.feature_set],
             max_chances=len(rules.ROLLS),
             feature_set=FEATURE_SETS[self.feature_set],
             max_turns=4000,
@@ -76,8 +76,15 @@ class Backgammon(NamedTuple):
     ) -> int:
         return board_changes(self.feature_set, before, after, indices, values)
 
+    def unusual_start(self, position: np.ndarray, stream: np.ndarray) -> None:
+        rearrange(position, stream)
+
 
 def load(name: str, features: str | None) -> Backgammon:
     if features not in (None, *FEATURE_SETS):
         raise unknown("features for backgammon:", str(features), FEATURE_SETS)
+    if features == "expert":
+        from tdplay.games.backgammon.expert import ExpertBackgammon
+
+        return ExpertBackgammon(FEATURE_SETS.index(features))
     return Backgammon(FEATURE_SETS.index(features)) if features else Backgammon()

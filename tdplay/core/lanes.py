@@ -1,0 +1,244 @@
+"""Explicit SIMD for kernels: a float32 vector that stays in registers.
+
+LLVM splits a vector to the CPU's own width, so this is correct everywhere. `+ - * /` work lane by
+lane, between vectors or with a number. A width must be a compile-time constant.
+"""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import config, types
+from numba.core import cgutils, codegen
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+Vector = Any  # what a kernel's annotations call a value of type `Lanes`
+
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+REGISTER = 16 if "+avx512f" in _FEATURES else 8
+BLOCK = 8 * REGISTER  # eight sums in flight hide the latency of a multiply-add
+DOTS = 8  # the most rows that `dot_rows` takes
+_CACHE_LINE = 64
+_FLAGS = ("contract", "reassoc", "nsz")
+_FLOAT, _INT = ir.FloatType(), ir.IntType(32)
+
+
+class Lanes(types.Type):
+    def __init__(self, width: int) -> None:
+        self.width = width
+        self.vector, self.integers = ir.VectorType(_FLOAT, width), ir.VectorType(_INT, width)
+        super().__init__(f"Lanes({width})")
+
+
+register_model(Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.vector))
+
+
+def padded(width: int) -> int:
+    return -(-width // BLOCK) * BLOCK
+
+
+def aligned_zeros(*shape: int, dtype: type = np.float32) -> np.ndarray:
+    """An array that starts on a cache line, so that no vector straddles two."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + 2 * _CACHE_LINE, np.uint8)
+    return raw[-raw.ctypes.data % _CACHE_LINE :][:size].view(dtype).reshape(shape)
+
+
+def _pick(builder: Any, first: Any, second: Any, lanes: Sequence[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.VectorType(_INT, len(lanes))(list(lanes)))
+
+
+def _spread(context: Any, builder: Any, value: Any, kind: Any, result: Lanes) -> Any:
+    if isinstance(kind, Lanes):
+        return value
+    number = context.cast(builder, value, kind, types.float32)
+    one = builder.insert_element(result.vector(None), number, _INT(0))
+    return _pick(builder, one, one, [0] * result.width)
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any, pointee: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, values[0]).data
+    return builder.bitcast(builder.gep(data, [values[1]]), pointee.as_pointer())
+
+
+def _lane_by_lane(function: Any, emit: Callable[[Any, Any, Any], Any]) -> None:
+    """Define `function(x, y)` where either is a vector."""
+    type_callable(function)(
+        lambda context: (
+            lambda x, y: next((kind for kind in (x, y) if isinstance(kind, Lanes)), None)
+        )
+    )
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs, result = zip(values, signature.args, strict=True), signature.return_type
+        return emit(builder, *(_spread(context, builder, *pair, result) for pair in pairs))
+
+    for kinds in ((Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes)):
+        lower_builtin(function, *kinds)(generate)
+
+
+def at_least(x: Vector, floor: float) -> Vector:
+    """Each lane raised to `floor`. A NaN stays one."""
+
+
+def at_most(x: Vector, ceiling: float) -> Vector:
+    """Each lane lowered to `ceiling`. A NaN stays one."""
+
+
+_lane_by_lane(operator.add, lambda builder, x, y: builder.fadd(x, y, flags=_FLAGS))
+_lane_by_lane(operator.sub, lambda builder, x, y: builder.fsub(x, y, flags=_FLAGS))
+_lane_by_lane(operator.mul, lambda builder, x, y: builder.fmul(x, y, flags=_FLAGS))
+_lane_by_lane(operator.truediv, lambda builder, x, y: builder.fdiv(x, y))
+_lane_by_lane(at_least, lambda builder, x, y: builder.select(builder.fcmp_ordered(">", y, x), y, x))
+_lane_by_lane(at_most, lambda builder, x, y: builder.select(builder.fcmp_ordered("<", y, x), y, x))
+
+
+@intrinsic(prefer_literal=True)
+def zeros(_: Any, width: Any) -> Any:
+    result = Lanes(width.literal_value)
+    return result(width), lambda *_: result.vector(None)
+
+
+@intrinsic(prefer_literal=True)
+def load(_: Any, array: Any, offset: Any, width: Any) -> Any:
+    """`width` numbers, from `offset` elements into a contiguous array."""
+    result = Lanes(width.literal_value)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _address(context, builder, signature, values, result.vector)
+        return builder.load(address, align=4, typ=result.vector)
+
+    return result(array, types.int64, width), generate
+
+
+@intrinsic
+def load_halved(_: Any, array: Any, offset: Any) -> Any:
+    """A block that `halve` packed."""
+    half = Lanes(BLOCK // 2)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _address(context, builder, signature, values, half.integers)
+        words = builder.load(address, align=4, typ=half.integers)
+        low, high = (
+            builder.shl(words, half.integers(16)),
+            builder.and_(words, half.integers(-65536)),
+        )
+        return builder.bitcast(_pick(builder, low, high, range(BLOCK)), Lanes(BLOCK).vector)
+
+    return Lanes(BLOCK)(array, types.int64), generate
+
+
+def halve(blocks: np.ndarray) -> np.ndarray:
+    """(..., BLOCK) float32 rounded to bfloat16, as words that each hold lanes i and i + BLOCK/2."""
+    bits = (np.ascontiguousarray(blocks).view(np.uint32) + 0x8000) >> 16
+    return bits[..., : BLOCK // 2] | bits[..., BLOCK // 2 :] << 16
+
+
+@intrinsic
+def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = _address(context, builder, signature, values, vector.vector)
+        builder.store(values[2], address, align=4)
+
+    return types.void(array, types.int64, vector), generate
+
+
+@intrinsic
+def positive_lanes(_: Any, vector: Any) -> Any:
+    """A bit for each of up to 64 lanes that is above 0."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        flags = builder.fcmp_ordered(">", values[0], vector.vector(None))
+        return builder.zext(builder.bitcast(flags, ir.IntType(vector.width)), ir.IntType(64))
+
+    return types.int64(vector), generate
+
+
+@intrinsic
+def only(_: Any, vector: Any, bits: Any) -> Any:
+    """The lanes whose bit is set, and 0 in the others."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        wanted = builder.trunc(values[1], ir.IntType(vector.width))
+        flags = builder.bitcast(wanted, ir.VectorType(ir.IntType(1), vector.width))
+        return builder.select(flags, values[0], vector.vector(None))
+
+    return vector(vector, types.int64), generate
+
+
+@intrinsic
+def truncated(_: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.sitofp(builder.fptosi(values[0], vector.integers), vector.vector)
+
+    return vector(vector), generate
+
+
+@intrinsic
+def from_exponent(_: Any, vector: Any) -> Any:
+    """2 ** (n - 127) for each lane's whole part n, which lies from 1 to 254."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        exponents = builder.fptosi(values[0], vector.integers)
+        return builder.bitcast(builder.shl(exponents, vector.integers(23)), vector.vector)
+
+    return vector(vector), generate
+
+
+@intrinsic
+def total(_: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = ir.FunctionType(_FLOAT, [_FLOAT, vector.vector])
+        name = f"llvm.vector.reduce.fadd.v{vector.width}f32"
+        add_up = cgutils.get_or_insert_function(builder.module, kind, name)
+        return builder.call(add_up, [_FLOAT(0), values[0]], fastmath=_FLAGS)
+
+    return types.float32(vector), generate
+
+
+@intrinsic
+def leading(_: Any, vector: Any, like: Any) -> Any:
+    """The first `len(like)` lanes; a tuple's length is known when compiling."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _pick(builder, values[0], values[0], range(len(like)))
+
+    return Lanes(len(like))(vector, like), generate
+
+
+@intrinsic
+def dot_rows(_: Any, matrix: Any, column: Any, block: Any, like: Any) -> Any:
+    """DOTS lanes: a block's dot product with each of `len(like)` rows, from `column` on."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        shape = context.make_array(matrix)(context, builder, values[0]).shape
+        column, row_length = values[1], builder.extract_value(shape, 1)
+        sums = [Lanes(REGISTER).vector(None)] * DOTS
+        for row in range(len(like)):
+            address = _address(context, builder, signature, (values[0], column), block.vector)
+            weights = builder.load(address, align=4, typ=block.vector)
+            sums[row] = builder.fmul(weights, values[2], flags=_FLAGS)
+            while (width := sums[row].type.count) > REGISTER:
+                sums[row] = _add_halves(builder, sums[row], sums[row], width, width // 2)
+            column = builder.add(column, row_length)
+        # Reducing the rows together, as a tree, takes a third of the shuffles.
+        run = REGISTER
+        while run > 1:
+            run //= 2
+            if len(sums) > 1:
+                pairs = zip(sums[::2], sums[1::2], strict=True)
+                sums = [_add_halves(builder, x, y, 2 * REGISTER, run) for x, y in pairs]
+            else:
+                sums = [_add_halves(builder, sums[0], sums[0], sums[0].type.count, run)]
+        return sums[0]
+
+    return Lanes(DOTS)(matrix, types.int64, block, like), generate
+
+
+def _add_halves(builder: Any, first: Any, second: Any, lanes: int, half: int) -> Any:
+    """Over `lanes` lanes of two vectors in a row, add the two halves of each run of 2 * `half`."""
+    lower = [lane for lane in range(lanes) if not lane & half]
+    upper = _pick(builder, first, second, [lane + half for lane in lower])
+    return builder.fadd(_pick(builder, first, second, lower), upper, flags=_FLAGS)

@@ -1,0 +1,98 @@
+"""Self-play for the deep trainer, as torch tensors: the buffers, and the CPU's actor."""
+
+from collections.abc import Mapping
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import torch
+
+from tdplay.core.randomness import new_stream
+from tdplay.core.torch_networks import TorchNetwork
+from tdplay.core.workers import Workers
+from tdplay.games import steps
+from tdplay.games.protocol import Game
+from tdplay.search.evaluator import NetEvaluator, net_evaluator
+from tdplay.search.greedy import new_greedy
+from tdplay.td_lambda.turns import NOT_STARTED, Mode, Record, Tables, play_turns
+
+# Tighter than in real play: a second-best move changes a target little, and costs far less.
+KEEP, MARGIN = 3, 0.04
+
+
+class Actor(Protocol):
+    def play(
+        self, nets: Mapping[str, TorchNetwork], tables: Tables, mode: Mode, turns: int
+    ) -> Record:
+        """Advance every table by some turns."""
+
+    def encode(self, positions: torch.Tensor) -> torch.Tensor:
+        """The net's dense inputs."""
+
+
+def new_tables(game: Game, games: int, seed: int, device: torch.device) -> Tables:
+    arrays = Tables(
+        np.zeros((games, game.spec.width), np.int64),
+        np.full(games, NOT_STARTED, np.int64),
+        np.zeros(games, np.bool_),
+        new_stream(seed, count=games)[:, None],
+        np.zeros((games, game.spec.max_chances)),
+        np.zeros((games, 4), np.int64),
+    )
+    return Tables(*(torch.tensor(array, device=device) for array in arrays))
+
+
+def new_record(game: Game, turns: int, games: int, device: torch.device) -> Record:
+    def column(dtype: torch.dtype, *shape: int) -> torch.Tensor:
+        return torch.empty(turns, games, *shape, dtype=dtype, device=device)
+
+    return Record(
+        positions=column(torch.int64, game.spec.width),
+        possible=column(torch.int64),
+        turned=column(torch.bool),
+        target=column(torch.float32, len(game.worth)),
+        reached=column(torch.float32, len(game.worth)),
+        carries=column(torch.float32),
+        ended=column(torch.bool),
+    )
+
+
+class _Round(NamedTuple):
+    game: Game
+    evaluators: dict[str, NetEvaluator]
+    mode: Mode
+    turns: int
+
+
+def _play_share(round_: _Round, tables: Tables) -> tuple[Tables, Record]:
+    game, evaluators, mode, turns = round_
+    greedy = new_greedy(game, evaluators["main"], evaluators.get("pruner"), KEEP, MARGIN)
+    tables = Tables(*(array.copy() for array in tables))
+    empty = new_record(game, turns, len(tables.turns), torch.device("cpu"))
+    record = Record(*(column.numpy() for column in empty))
+    play_turns(game, greedy, tables, mode, record)
+    return tables, record
+
+
+class CpuActor:
+    """Plays with the compiled evaluator. Each table owns its dice, so workers change nothing."""
+
+    def __init__(self, game: Game, workers: Workers) -> None:
+        self.game, self.workers = game, workers
+
+    def play(
+        self, nets: Mapping[str, TorchNetwork], tables: Tables, mode: Mode, turns: int
+    ) -> Record:
+        evaluators = {
+            role: net_evaluator(self.game, net.to_network()) for role, net in nets.items()
+        }
+        parts = (np.array_split(array.numpy(), self.workers.count) for array in tables)
+        shares = [Tables(*share) for share in zip(*parts, strict=True)]
+        played = self.workers.map(_play_share, _Round(self.game, evaluators, mode, turns), shares)
+        moved, records = zip(*played, strict=True)
+        for array, *pieces in zip(tables, *moved, strict=True):
+            np.concatenate(pieces, out=array.numpy())
+        columns = zip(*records, strict=True)
+        return Record(*(torch.from_numpy(np.concatenate(column, 1)) for column in columns))
+
+    def encode(self, positions: torch.Tensor) -> torch.Tensor:
+        return torch.from_numpy(steps.dense_features(self.game, positions.numpy()))

@@ -1,0 +1,109 @@
+"""Batched TD(λ) for a deep value net: sampled λ-returns, then ones with the luck taken out."""
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from tdplay.core.files import Tensors
+from tdplay.core.models import NetworkSpec
+from tdplay.core.replay import Column
+from tdplay.core.returns import discounted_sums
+from tdplay.core.torch_networks import to_numpy
+from tdplay.core.workers import Workers
+from tdplay.games.protocol import Game
+from tdplay.td_lambda.actors import Actor, CpuActor, new_tables
+from tdplay.td_lambda.batched import BatchedTrainer, Round
+from tdplay.td_lambda.settings import BatchedSettings
+from tdplay.td_lambda.turns import Mode, Record
+
+ROUND_TURNS = 12
+WINDOW_BATCHES = 32
+# An averaged turn looks at every chance outcome, so a round of them takes this share of the tables.
+AVERAGED_SHARE = 4
+
+
+def targets(record: Record, lambda_: float) -> torch.Tensor:
+    """G = target + γλ (G' - v(s')), as (turns, games, outcomes) for the side to move.
+
+    With sampled targets that is the λ-return. With averaged ones, no turn's own luck enters it.
+    """
+    factors = lambda_ * record.carries[..., None]
+    returns = discounted_sums(record.target - factors * record.reached, factors, record.reached[-1])
+    return torch.where(record.turned[..., None], returns.flip(-1), returns)
+
+
+def possible_logits(outputs: torch.Tensor, possible: torch.Tensor) -> torch.Tensor:
+    """(n, outcomes) outputs, with those outside each row's bits too low to count in a softmax."""
+    bits = torch.arange(outputs.shape[1], device=outputs.device)
+    return outputs.masked_fill(possible[:, None] >> bits & 1 == 0, -1e4)
+
+
+class DeepTrainer(BatchedTrainer):
+    def __init__(self, game: Game, settings: BatchedSettings, workers: Workers) -> None:
+        spec, outcomes = game.spec, len(game.worth)
+        widths = {"main": settings.hidden} | (
+            {"pruner": settings.pruner} if settings.pruner else {}
+        )
+        columns = {
+            "positions": Column((spec.width,), torch.int64),
+            "possible": Column((), torch.int64),
+            "targets": Column((outcomes,), torch.float32),
+        }
+        # A short run gets fewer tables, or all its games would end at once, with little learnt.
+        games = min(settings.parallel_games, 1 + (settings.games or 1 << 40) // 20)
+        super().__init__(
+            game,
+            settings,
+            {role: NetworkSpec((spec.feature_count,), w, outcomes) for role, w in widths.items()},
+            columns,
+            max(WINDOW_BATCHES * settings.batch, games * ROUND_TURNS),
+        )
+        self.tables = new_tables(game, games, self.seed, self.device)
+        self.averaged = False  # once on it stays on, so a run that is extended does not fall back
+        self.actor: Actor = CpuActor(game, workers)
+        if self.device.type == "cuda":
+            from tdplay.td_lambda.cuda_actor import CudaActor
+
+            self.actor = CudaActor(game)
+        spare = new_tables(game, 1, 0, self.device)
+        self.actor.play(self.nets, spare, self._mode(), 1)  # compiles, off the clock
+        self.actor.encode(spare.positions)
+
+    def _mode(self) -> Mode:
+        settings = self.settings
+        return Mode(self.averaged, settings.epsilon, settings.unusual, self.game.spec.max_turns)
+
+    def play(self, progress: float) -> Round:
+        self.averaged |= progress >= self.settings.average_from
+        tables = self.tables
+        if self.averaged:
+            tables = tables._make(array[: 1 + len(array) // AVERAGED_SHARE] for array in tables)
+        record = self.actor.play(self.nets, tables, self._mode(), ROUND_TURNS)
+        rows = {
+            "positions": record.positions.flatten(0, 1),
+            "possible": record.possible.flatten(),
+            "targets": targets(record, self.settings.lambda_).flatten(0, 1),
+        }
+        reuse = self.settings.reuse if self.averaged else 1.0
+        return Round(rows, int(record.ended.sum()), reuse, {})
+
+    def losses(self, batch: dict[str, torch.Tensor]) -> list[torch.Tensor]:
+        inputs, wanted = self.actor.encode(batch["positions"]), batch["targets"]
+        if torch.is_autocast_enabled(self.device.type):
+            inputs = inputs.bfloat16()
+        outputs = [net(inputs) for net in self.nets.values()]
+        if self.game.players == 1:
+            return [functional.mse_loss(output, wanted) for output in outputs]
+        logits = [possible_logits(output, batch["possible"]) for output in outputs]
+        return [functional.cross_entropy(each, wanted) for each in logits]
+
+    def state(self) -> Tensors:
+        tables = {f"tables/{name}": to_numpy(a) for name, a in self.tables._asdict().items()}
+        return super().state() | tables | {"averaged": np.array(self.averaged)}
+
+    def restore(self, state: Tensors) -> None:
+        super().restore(state)
+        self.averaged = bool(state["averaged"])
+        for name, array in self.tables._asdict().items():
+            stored = torch.tensor(state[f"tables/{name}"])[: len(array)]
+            array[: len(stored)] = stored

@@ -1,0 +1,103 @@
+"""Many games of self-play, a turn at a time. The CPU and CUDA run these same functions.
+
+A turn is planned (chance is drawn), then a back end finds the best move for the outcomes in the
+plan, and then the turn is finished: recorded, played, and the game restarted if it is over.
+"""
+
+from typing import Any, NamedTuple
+
+from tdplay.core.compiler import copy_row, fill_row, inline, kernel
+from tdplay.core.randomness import below, draw, uniform
+from tdplay.games.protocol import Game, turn_passes
+from tdplay.search.greedy import Greedy, choose
+
+Array = Any  # numpy in CPU kernels, a device array in CUDA ones, and torch outside both
+NOT_STARTED = -1
+CHANCE, FIRST, END, EXPLORES = range(4)
+
+
+class Mode(NamedTuple):
+    averaged: bool  # whether a target is the mean over every chance outcome
+    epsilon: float
+    unusual: float
+    max_turns: int
+
+
+class Tables(NamedTuple):
+    """The games in play, one to a row."""
+
+    positions: Array  # (games, width) int64
+    turns: Array  # (games,) int64: played so far, or NOT_STARTED
+    turned: Array  # (games,) bool: whether the second player is to move
+    streams: Array  # (games, 1) uint64
+    probabilities: Array  # (games, max_chances) float64
+    plans: Array  # (games, 4) int64: the CHANCE drawn, FIRST to END to look at, if it EXPLORES
+
+
+class Record(NamedTuple):
+    """What happened, by (turn, game). Values are seen by the first player."""
+
+    positions: Array  # (turns, games, width) int64
+    possible: Array  # int64: a bit for each outcome that the side to move could still get
+    turned: Array  # bool
+    target: Array  # (turns, games, outcomes): r + γ v(s'), sampled or averaged over chance
+    reached: Array  # (turns, games, outcomes): v(s') for the move that was played
+    carries: Array  # float32: γ, or 0 where the game ended or explored
+    ended: Array  # bool
+
+
+@inline
+def plan_turn(game: Game, tables: Tables, table: int, mode: Mode) -> None:
+    position, stream, plan = tables.positions[table], tables.streams[table], tables.plans[table]
+    if tables.turns[table] == NOT_STARTED:
+        game.start(position)
+        if uniform(stream) < mode.unusual:
+            game.unusual_start(position, stream)
+        tables.turns[table], tables.turned[table] = 0, False
+    count = game.chances(position, tables.probabilities[table])
+    chance = plan[CHANCE] = draw(stream, tables.probabilities[table], count)
+    plan[FIRST], plan[END] = (0, count) if mode.averaged else (chance, chance + 1)
+    plan[EXPLORES] = uniform(stream) < mode.epsilon
+
+
+@inline
+def finish_turn(
+    game: Game, tables: Tables, table: int, mode: Mode, record: Record, turn: int, best: Any
+) -> None:
+    """`best` has the positions moved to and their values for the mover, by chance outcome."""
+    afters, values = best
+    position, plan, turned = tables.positions[table], tables.plans[table], tables.turned[table]
+    copy_row(record.positions[turn, table], position)
+    record.possible[turn, table] = game.possible_outcomes(position)
+    record.turned[turn, table] = turned
+    target, outcomes = record.target[turn, table], len(game.worth)
+    fill_row(target, 0)
+    for outcome in range(outcomes):
+        seen_as = outcomes - 1 - outcome if turned else outcome
+        for chance in range(plan[FIRST], plan[END]):
+            weight = tables.probabilities[table, chance] if mode.averaged else 1.0
+            ahead = game.reward(position, chance) + game.discount() * values[chance, seen_as]
+            target[outcome] += weight * ahead
+        record.reached[turn, table, outcome] = values[plan[CHANCE], seen_as]
+    copy_row(position, afters[plan[CHANCE]])
+    ended = game.result(position) >= 0 or tables.turns[table] + 1 >= mode.max_turns
+    record.ended[turn, table] = ended
+    record.carries[turn, table] = 0.0 if ended or plan[EXPLORES] else game.discount()
+    tables.turns[table] = NOT_STARTED if ended else tables.turns[table] + 1
+    tables.turned[table] = turned != turn_passes(game, position)
+
+
+@kernel
+def play_turns(game: Game, greedy: Greedy, tables: Tables, mode: Mode, record: Record) -> None:
+    """The CPU's back end: fill `record`, a game at a time."""
+    others, best = greedy.candidates, greedy.best
+    for table in range(len(tables.turns)):
+        position, plan = tables.positions[table], tables.plans[table]
+        for turn in range(len(record.ended)):
+            plan_turn(game, tables, table, mode)
+            choose(game, greedy, position, plan[FIRST], plan[END])
+            if plan[EXPLORES]:
+                count = game.successors(position, plan[CHANCE], others.positions, others.moves)
+                random_move = others.positions[below(tables.streams[table], count)]
+                copy_row(best.positions[plan[CHANCE]], random_move)
+            finish_turn(game, tables, table, mode, record, turn, (best.positions, best.values))
