@@ -4,6 +4,7 @@ The first layer is a sum of rows, so a position that differs little from the las
 rows. Later layers skip the units that are zero, and hold their weights as bfloat16.
 """
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -46,7 +47,7 @@ def pack(network: Network) -> Mlp:
         layer[:, : len(bias)] = np.vstack([matrix.T, bias])
         layers.append(layer)
     words = [np.zeros(0, np.uint32)]
-    for previous, layer in zip(layers, layers[1:], strict=False):
+    for previous, layer in itertools.pairwise(layers):
         rows = np.zeros((previous.shape[1] + 1, layer.shape[1]), np.float32)
         rows[: len(layer) - 1], rows[-1] = layer[:-1], layer[-1]
         words.append(lanes.halve(rows.reshape(len(rows), -1, BLOCK).swapaxes(0, 1)).ravel())

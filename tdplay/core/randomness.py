@@ -43,11 +43,16 @@ def below(stream: np.ndarray, limit: int) -> int:
 
 
 @inline
-def draw(stream: np.ndarray, probabilities: np.ndarray, count: int) -> int:
-    """An index below `count`, chosen with the given probabilities."""
-    left = uniform(stream)
+def outcome_at(fraction: float, probabilities: np.ndarray, count: int) -> int:
+    """Lay `count` probabilities end to end: which of them lies at `fraction` of the way?"""
     index = 0
     for i in range(count - 1):  # no early exit: a mispredicted branch costs more
-        left -= probabilities[i]
-        index += left >= 0
+        fraction -= probabilities[i]
+        index += fraction >= 0
     return index
+
+
+@inline
+def draw(stream: np.ndarray, probabilities: np.ndarray, count: int) -> int:
+    """An index below `count`, chosen with the given probabilities."""
+    return outcome_at(uniform(stream), probabilities, count)
