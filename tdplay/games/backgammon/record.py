@@ -1,0 +1,60 @@
+"""What happened in a match or a money session. The two players are numbered 0 and 1."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from tdplay.games.backgammon.notation import Play, format_play
+from tdplay.games.backgammon.situation import Situation
+
+Kind = Literal["play", "double", "take", "drop", "resign"]
+Score = tuple[int, int]
+LEVELS = {1: "single game", 2: "gammon", 3: "backgammon"}
+
+
+class Action(NamedTuple):
+    """One act of one player. A choice not to double is implied by the play that follows it."""
+
+    kind: Kind
+    player: int
+    on_roll: int  # whose view `situation` takes; for a take or a drop, the doubler's
+    situation: Situation  # just before the action; for a play, with its dice
+    play: Play | None = None
+    level: int = 1  # of a resignation: a key of LEVELS
+
+    def text(self) -> str:
+        """A play in standard notation, or else the kind of action."""
+        return format_play(self.situation.board, self.play.move) if self.play else self.kind
+
+
+@dataclass
+class GameRecord:
+    score: Score  # before the game
+    start: Situation
+    first: int = 0  # whose view `start` takes
+    actions: list[Action] = field(default_factory=list)
+    winner: int | None = None  # None while it is unfinished
+    level: int = 1
+    points: int = 0  # in full, even where the match needed fewer
+
+    def score_after(self) -> Score:
+        won = (self.points, 0) if self.winner == 0 else (0, self.points)
+        return self.score[0] + won[0], self.score[1] + won[1]
+
+
+@dataclass
+class MatchRecord:
+    names: tuple[str, str] = ("Player 1", "Player 2")
+    length: int = 0  # 0 is a money session
+    jacoby: bool = False
+    cubeless: bool = False
+    games: list[GameRecord] = field(default_factory=list)
+    tags: dict[str, str] = field(default_factory=dict)  # Site, EventDate and the like
+
+    @property
+    def score(self) -> Score:
+        return self.games[-1].score_after() if self.games else (0, 0)
+
+    @property
+    def winner(self) -> int | None:
+        """Who has won the match, if anybody has. A money session never ends."""
+        return self.score.index(max(self.score)) if 0 < self.length <= max(self.score) else None

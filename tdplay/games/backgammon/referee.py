@@ -1,0 +1,157 @@
+"""The referee of a match or a money session: turns, dice, the cube, the score and Crawford."""
+
+from tdplay.core.randomness import new_stream
+from tdplay.games.backgammon import rules
+from tdplay.games.backgammon.board import Board
+from tdplay.games.backgammon.notation import Dice, IllegalError, Play, parse_play
+from tdplay.games.backgammon.record import LEVELS, Action, GameRecord, Kind, MatchRecord, Score
+from tdplay.games.backgammon.situation import MAX_CUBE, Owner, Situation
+
+_THROWS = [(first, second) for first in range(1, 7) for second in range(1, 7)]
+_OPENING_THROWS = [throw for throw in _THROWS if throw[0] != throw[1]]
+
+
+def seeded_dice(seed: int, game: int, turn: int, opening: bool = False) -> Dice:
+    """The dice of a turn. Nothing that the players do changes them, so an undo never rerolls."""
+    throws = _OPENING_THROWS if opening else _THROWS
+    return throws[int(new_stream(seed, game, turn)[0]) % len(throws)]
+
+
+class Referee:
+    """Keeps a `MatchRecord` as the players act, and refuses what the rules forbid.
+
+    `situation` is seen by the player `on_roll`; `to_act` is the one who must decide next.
+    """
+
+    def __init__(self, record: MatchRecord, seed: int = 0) -> None:
+        self.record, self.seed = record, seed
+        self.situation, self.on_roll = Situation(), 0
+
+    @property
+    def game(self) -> GameRecord:
+        return self.record.games[-1]
+
+    @property
+    def game_over(self) -> bool:
+        return not self.record.games or self.game.winner is not None
+
+    @property
+    def to_act(self) -> int:
+        return 1 - self.on_roll if self.situation.doubled else self.on_roll
+
+    def new_game(self, score: Score | None = None) -> None:
+        """Set up the checkers, at the score so far unless another is given."""
+        record = self.record
+        score = score or record.score
+        match_point = record.length - 1
+        reached = any(match_point in game.score for game in record.games)
+        start = Situation(
+            score=score,
+            length=record.length,
+            crawford=record.length > 1 and score.count(match_point) == 1 and not reached,
+            jacoby=record.jacoby and not record.length,
+            cubeless=record.cubeless,
+            opening=True,
+        )
+        self.new_game_from(start)
+
+    def new_game_from(self, start: Situation, on_roll: int = 0) -> None:
+        """Begin a game at any position, which is seen by the player `on_roll`."""
+        self.situation, self.on_roll = start.checked().changed(doubled=False), on_roll
+        score = start.score[::-1] if on_roll else start.score
+        self.record.games.append(GameRecord(score, self.situation, on_roll))
+        if start.doubled:
+            self.double()
+
+    def roll(self, dice: Dice | None = None) -> None:
+        """Roll the given dice, or the seed's. In an opening roll the first die is player 0's."""
+        self._expect(rolled=False)
+        opening = self.situation.opening
+        if dice is None:
+            turn = sum(action.kind == "play" for action in self.game.actions)
+            dice = seeded_dice(self.seed, len(self.record.games) - 1, turn, opening)
+        if opening and dice[0] == dice[1]:
+            raise IllegalError("the opening roll is never a double")
+        if opening and dice[self.on_roll] < dice[1 - self.on_roll]:
+            self._pass_turn(self.situation.board.flipped())
+        self.situation = self.situation.changed(dice=(max(dice), min(dice)), opening=opening)
+
+    def read_play(self, text: str) -> Play:
+        """The legal play that `text` means now."""
+        self._expect(rolled=True)
+        assert self.situation.dice
+        return parse_play(self.situation.board, self.situation.dice, text)
+
+    def play(self, play: Play) -> None:
+        """Make one of the legal plays, as `read_play` and `legal_plays` give them."""
+        self._expect(rolled=True)
+        self._note("play", self.on_roll, play)
+        mover = self.on_roll
+        self._pass_turn(play.after)
+        if play.after.is_finished():
+            self._finish(mover, rules.outcome(play.after.position()) - rules.LOSE + 1)
+
+    def double(self) -> None:
+        self._expect(rolled=False)
+        situation = self.situation
+        for forbidden, reason in (
+            (situation.cubeless, "this game has no cube"),
+            (situation.crawford, "nobody may double in the Crawford game"),
+            (situation.opening, "nobody may double before the opening roll"),
+            (situation.owner == Owner.OTHER, "the other player holds the cube"),
+            (situation.cube >= MAX_CUBE, f"the cube stops at {MAX_CUBE}"),
+        ):
+            if forbidden:
+                raise IllegalError(reason)
+        self._note("double", self.on_roll)
+        self.situation = situation.changed(doubled=True)
+
+    def take(self) -> None:
+        self._answer("take")
+        self.situation = self.situation.taken()
+
+    def drop(self) -> None:
+        self._answer("drop")
+        self.situation = self.situation.changed(doubled=False)
+        self._finish(self.on_roll, 1)
+
+    def resign(self, player: int, level: int) -> None:
+        """End the game by a resignation that the other player has accepted."""
+        if self.game_over:
+            raise IllegalError("the game is over")
+        if level not in LEVELS:
+            raise IllegalError("resign a single game, a gammon or a backgammon")
+        self._note("resign", player, level=level)
+        self._finish(1 - player, level)
+
+    def undo(self) -> Action:
+        """Take back the last action of this game. A play leaves its dice on the board."""
+        action = self.game.actions.pop()
+        self.situation, self.on_roll = action.situation, action.on_roll
+        self.game.winner, self.game.level, self.game.points = None, 1, 0
+        return action
+
+    def _expect(self, rolled: bool) -> None:
+        if self.game_over:
+            raise IllegalError("the game is over")
+        if self.situation.doubled:
+            raise IllegalError("the double must be taken or dropped first")
+        if rolled != (self.situation.dice is not None):
+            raise IllegalError("roll the dice first" if rolled else "the dice are already rolled")
+
+    def _answer(self, kind: Kind) -> None:
+        if self.game_over or not self.situation.doubled:
+            raise IllegalError(f"there is no double to {kind}")
+        self._note(kind, self.to_act)
+
+    def _note(self, kind: Kind, player: int, play: Play | None = None, level: int = 1) -> None:
+        self.game.actions.append(Action(kind, player, self.on_roll, self.situation, play, level))
+
+    def _pass_turn(self, board: Board) -> None:
+        self.situation, self.on_roll = self.situation.after(board), 1 - self.on_roll
+
+    def _finish(self, winner: int, level: int) -> None:
+        if self.situation.jacoby and self.situation.owner == Owner.CENTRED:
+            level = 1
+        self.game.winner, self.game.level = winner, level
+        self.game.points = level * self.situation.cube
