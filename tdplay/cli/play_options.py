@@ -1,0 +1,26 @@
+"""The options of `tdplay play`, as every game's table gets them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class PlayOptions:
+    seed: int
+    against: str | None = None  # a player's spec
+    level: str | None = None
+    position: str | None = None
+    second: bool = False  # the person moves second
+    watch: str | None = None  # the spec of a player that takes the person's seat
+    save: Path | None = None
+    resume: Path | None = None
+    tutor: bool = False
+    ascii: bool = False
+    delay: float = 0.0  # seconds between the moves of a game that is watched
+    # Backgammon's own:
+    to: int | None = None  # the length of the match
+    games: int | None = None  # in a money session
+    jacoby: bool = False
+    cubeless: bool = False
+    own_dice: bool = False
+    name: str = "You"
