@@ -16,7 +16,9 @@ from tdplay.core.lanes import BLOCK, DOTS, Vector, aligned_zeros, load, padded, 
 from tdplay.core.models import Network
 
 SILENT = -30.0  # the bias of a padding unit: its output and its gradient are exactly 0
-SUMS, HIDDEN = range(2)
+SUMS, HIDDEN, ACTIVE = range(3)
+RUN = 64  # the most positions in one pass
+_GRID = 2.0**15
 _MASK_LANES = 64
 
 
@@ -31,11 +33,15 @@ class Mlp(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """One thread's working memory."""
+    """One thread's working memory, for a run of positions."""
 
-    indices: np.ndarray  # int32: the sparse inputs, and later the units that are not zero
+    indices: np.ndarray  # int32: every position's sparse inputs, one after the other
     values: np.ndarray  # float32, beside `indices`
-    units: np.ndarray  # (2, widest layer): the first layer's SUMS, and the latest HIDDEN layer
+    ends: np.ndarray  # (RUN + 1,) int64: position i's inputs lie from ends[i] to ends[i + 1]
+    afresh: np.ndarray  # (RUN,) bool: False where the inputs are changes to the position before
+    units: np.ndarray  # (3, widest): the first layer's SUMS, a HIDDEN layer, its ACTIVE units
+    active: np.ndarray  # (widest,) int32: which units those are
+    outputs: np.ndarray  # (RUN, DOTS)
 
 
 def pack(network: Network) -> Mlp:
@@ -46,6 +52,8 @@ def pack(network: Network) -> Mlp:
         layer[-1] = SILENT
         layer[:, : len(bias)] = np.vstack([matrix.T, bias])
         layers.append(layer)
+    # On a grid, sums of rows are exact for inputs such as 1 and 1/2, in whatever order they come.
+    layers[0][:] = np.round(layers[0] * _GRID) / _GRID
     words = [np.zeros(0, np.uint32)]
     for previous, layer in itertools.pairwise(layers):
         rows = np.zeros((previous.shape[1] + 1, layer.shape[1]), np.float32)
@@ -60,9 +68,15 @@ def pack(network: Network) -> Mlp:
 
 def new_scratch(net: Mlp) -> Scratch:
     widest = int(net.widths.max())
-    entries = max(2 * len(net.first), widest + 1)
+    entries = 4 * len(net.first) + 8 * RUN
     return Scratch(
-        aligned_zeros(entries, dtype=np.int32), aligned_zeros(entries), aligned_zeros(2, widest)
+        aligned_zeros(entries, dtype=np.int32),
+        aligned_zeros(entries),
+        np.zeros(RUN + 1, np.int64),
+        np.ones(RUN, np.bool_),
+        aligned_zeros(3, widest),
+        aligned_zeros(widest, dtype=np.int32),
+        aligned_zeros(RUN, DOTS),
     )
 
 
@@ -98,17 +112,22 @@ def _activate(net: Mlp, sums: Vector) -> Vector:
 
 
 @inline
-def first_layer(net: Mlp, scratch: Scratch, count: int, afresh: bool) -> None:
-    """Apply the `count` inputs in `scratch`: alone, or else as changes to the last ones."""
-    width = net.first.shape[1]
-    origin = net.first[len(net.first) - 1] if afresh else scratch.units[SUMS]
-    for at in range(0, width, BLOCK):
-        sums = load(origin, at, BLOCK)
-        for i in range(count):
-            sums = sums + scratch.values[i] * load(
-                net.first, scratch.indices[i] * width + at, BLOCK
-            )
-        store(scratch.units, at, sums)
+def _add_inputs(net: Mlp, scratch: Scratch, position: int, at: int, sums: Vector) -> Vector:
+    """From one block of the first layer's sums for the position before, those for this one."""
+    if scratch.afresh[position]:
+        sums = load(net.first[len(net.first) - 1], at, BLOCK)
+    for entry in range(scratch.ends[position], scratch.ends[position + 1]):
+        i = np.uint64(entry)  # unsigned, to spare numba's test for a negative index
+        row = load(net.first, scratch.indices[i] * net.first.shape[1] + at, BLOCK)
+        sums = sums + scratch.values[i] * row
+    return sums
+
+
+@inline
+def first_layer(net: Mlp, scratch: Scratch, position: int) -> None:
+    for at in range(0, net.first.shape[1], BLOCK):
+        sums = _add_inputs(net, scratch, position, at, load(scratch.units[SUMS], at, BLOCK))
+        store(scratch.units[SUMS], at, sums)
         store(scratch.units[HIDDEN], at, _activate(net, sums))
 
 
@@ -120,13 +139,13 @@ def _list_active(scratch: Scratch, width: int) -> int:
         while active:
             unit = np.uint64(at + lowest_bit(active))
             active &= active - 1
-            scratch.indices[count], scratch.values[count] = unit, hidden[unit]
+            scratch.active[count], scratch.units[ACTIVE, count] = unit, hidden[unit]
             count += np.uint64(1)
     return int(np.int64(count))
 
 
 @inline
-def inner_layers(net: Mlp, scratch: Scratch) -> None:
+def _inner_layers(net: Mlp, scratch: Scratch) -> None:
     row_words, block = BLOCK // 2, 0
     for layer in range(1, len(net.widths)):
         inputs = net.widths[layer - 1]
@@ -134,8 +153,8 @@ def inner_layers(net: Mlp, scratch: Scratch) -> None:
         for at in range(0, net.widths[layer], BLOCK):
             sums = lanes.load_halved(net.inner, block + inputs * row_words)
             for i in range(count):
-                row = lanes.load_halved(net.inner, block + scratch.indices[i] * row_words)
-                sums = sums + scratch.values[i] * row
+                row = lanes.load_halved(net.inner, block + scratch.active[i] * row_words)
+                sums = sums + scratch.units[ACTIVE, i] * row
             store(scratch.units[HIDDEN], at, _activate(net, sums))
             block += (inputs + 1) * row_words
 
@@ -148,3 +167,21 @@ def output_layer(net: Mlp, scratch: Scratch, like: tuple[float, ...]) -> Vector:
         hidden = load(scratch.units[HIDDEN], at, BLOCK)
         outputs = outputs + lanes.dot_rows(net.head, at, hidden, like)
     return outputs
+
+
+@inline
+def forward(net: Mlp, scratch: Scratch, positions: int, like: tuple[float, ...]) -> None:
+    """Fill `scratch.outputs` for a run of positions whose inputs are in `scratch`."""
+    if len(net.widths) > 1:
+        for position in range(positions):
+            first_layer(net, scratch, position)
+            _inner_layers(net, scratch)
+            store(scratch.outputs, position * DOTS, output_layer(net, scratch, like))
+        return
+    for at in range(0, net.first.shape[1], BLOCK):  # one hidden layer never leaves the registers
+        sums = lanes.zeros(BLOCK)
+        for position in range(positions):
+            sums = _add_inputs(net, scratch, position, at, sums)
+            so_far = load(scratch.outputs[position] if at else net.head[len(like)], 0, DOTS)
+            products = lanes.dot_rows(net.head, at, _activate(net, sums), like)
+            store(scratch.outputs, position * DOTS, so_far + products)

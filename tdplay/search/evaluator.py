@@ -7,12 +7,10 @@ import numpy as np
 from tdplay.core import lanes, mlp
 from tdplay.core.compiler import inline, operations, routine
 from tdplay.core.errors import InputError
-from tdplay.core.lanes import DOTS, Vector, aligned_zeros
-from tdplay.core.mlp import Mlp, Scratch
+from tdplay.core.lanes import DOTS, Vector
+from tdplay.core.mlp import RUN, Mlp, Scratch
 from tdplay.core.models import Network
 from tdplay.games.protocol import FROM_SCRATCH, Game, final_value
-
-_RUN = 128  # positions between fresh sums, which keeps rounding from adding up
 
 
 @operations
@@ -34,7 +32,6 @@ class NetEvaluator(NamedTuple):
 
     net: Mlp
     scratch: Scratch
-    outputs: np.ndarray  # (_RUN, DOTS)
 
     def evaluate(self, game: Game, positions: np.ndarray, values: np.ndarray) -> None:
         _evaluate(self, game, positions, values)
@@ -44,7 +41,7 @@ class NetEvaluator(NamedTuple):
 
 
 def evaluator_of(net: Mlp) -> NetEvaluator:
-    return NetEvaluator(net, mlp.new_scratch(net), aligned_zeros(_RUN, DOTS))
+    return NetEvaluator(net, mlp.new_scratch(net))
 
 
 def net_evaluator(game: Game, network: Network) -> NetEvaluator:
@@ -64,27 +61,38 @@ def value_of(game: Game, position: np.ndarray, outputs: Vector) -> Vector:
     return mlp.softmax(outputs, game.possible_outcomes(position) & (1 << len(game.worth)) - 1)
 
 
+@inline
+def _gather_inputs(game: Game, evaluator: NetEvaluator, positions: np.ndarray) -> int:
+    """Put the inputs of as many of the first positions as fit into the scratch; return how many."""
+    net, scratch = evaluator
+    room = len(scratch.indices) - 2 * len(net.first)
+    row = used = 0
+    while row < min(len(positions), RUN) and used <= room:
+        indices, amounts, count = scratch.indices[used:], scratch.values[used:], FROM_SCRATCH
+        if row:
+            count = game.changed_features(positions[row - 1], positions[row], indices, amounts)
+        scratch.afresh[row] = count == FROM_SCRATCH
+        if count == FROM_SCRATCH:
+            count = game.features(positions[row], indices, amounts)
+        row += 1
+        scratch.ends[row] = used = used + count
+    return row
+
+
 @routine
 def _evaluate(
     evaluator: NetEvaluator, game: Game, positions: np.ndarray, values: np.ndarray
 ) -> None:
-    net, scratch, outputs = evaluator
-    for first in range(0, len(positions), _RUN):
-        rows = range(first, min(first + _RUN, len(positions)))
-        for row in rows:
-            position, count = positions[row], FROM_SCRATCH
-            if row > first:
-                before = positions[row - 1]
-                count = game.changed_features(before, position, scratch.indices, scratch.values)
-            afresh = count == FROM_SCRATCH
-            if afresh:
-                count = game.features(position, scratch.indices, scratch.values)
-            mlp.first_layer(net, scratch, count, afresh)
-            mlp.inner_layers(net, scratch)
-            lanes.store(outputs, (row - first) * DOTS, mlp.output_layer(net, scratch, game.worth))
-        for row in rows:  # a loop of its own, so that the CPU overlaps these long chains
-            value = value_of(game, positions[row], lanes.load(outputs, (row - first) * DOTS, DOTS))
-            lanes.store(values, row * len(game.worth), lanes.leading(value, game.worth))
-            result = game.result(positions[row])
+    net, scratch = evaluator
+    done = 0
+    while done < len(positions):
+        count = _gather_inputs(game, evaluator, positions[done:])
+        mlp.forward(net, scratch, count, game.worth)
+        for i in range(count):  # a loop of its own, so that the CPU overlaps these long chains
+            position = positions[done + i]
+            value = value_of(game, position, lanes.load(scratch.outputs, i * DOTS, DOTS))
+            lanes.store(values, (done + i) * len(game.worth), lanes.leading(value, game.worth))
+            result = game.result(position)
             if result >= 0:
-                final_value(game, result, values[row])
+                final_value(game, result, values[done + i])
+        done += count

@@ -58,9 +58,9 @@ def to_network(spec: NetworkSpec, weights: np.ndarray) -> Network:
 @inline
 def forward(game: Game, net: ShallowNet, position: np.ndarray) -> int:
     """Set `net.value`, keeping what a gradient needs; return the number of inputs that are on."""
-    layers, scratch, _ = net.evaluator
-    count = game.features(position, scratch.indices, scratch.values)
-    mlp.first_layer(layers, scratch, count, True)
+    layers, scratch = net.evaluator
+    scratch.ends[1] = count = game.features(position, scratch.indices, scratch.values)
+    mlp.first_layer(layers, scratch, 0)
     store(net.value, 0, value_of(game, position, mlp.output_layer(layers, scratch, game.worth)))
     scratch.indices[count], scratch.values[count] = len(layers.first) - 1, 1  # the bias
     return count + 1
@@ -69,7 +69,7 @@ def forward(game: Game, net: ShallowNet, position: np.ndarray) -> int:
 @inline
 def descend(game: Game, net: ShallowNet, count: int, steps: np.ndarray) -> None:
     """w += sum over outputs of steps[output] * gradient, at the position last seen by `forward`."""
-    (first, _, _, head, _), scratch, _ = net.evaluator
+    (first, _, _, head, _), scratch = net.evaluator
     width = first.shape[1]
     for at in range(0, width, BLOCK):
         hidden, back = load(scratch.units[HIDDEN], at, BLOCK), lanes.zeros(BLOCK)
@@ -88,7 +88,7 @@ def descend(game: Game, net: ShallowNet, count: int, steps: np.ndarray) -> None:
 @inline
 def add_gradient(game: Game, net: ShallowNet, count: int, z: Traces, turned: bool) -> None:
     """Add each output's gradient to its trace: if `turned`, the trace of the opposite outcome."""
-    (first, _, _, head, _), scratch, _ = net.evaluator
+    (first, _, _, head, _), scratch = net.evaluator
     outputs, hidden = len(game.worth), scratch.units[HIDDEN]
     for output in range(outputs):
         trace = outputs - 1 - output if turned else output

@@ -4,7 +4,7 @@ import numpy as np
 
 from tdplay.core.bits import lowest_bit
 from tdplay.core.compiler import inline
-from tdplay.games.backgammon.rules import BAR, COUNTS, OFF, SLOTS_PER_WORD, nonzero_counts
+from tdplay.games.backgammon.rules import BAR, OFF, SLOTS_PER_WORD, nonzero_counts
 
 # "tesauro" is TD-Gammon's 198; "expert" adds hand-made ones; "wide" spells out the bar and off.
 FEATURE_SETS = ("tesauro", "expert", "wide")
@@ -12,6 +12,7 @@ TESAURO, EXPERT, WIDE = range(3)
 INPUT_COUNTS = (198, 198 + 2 * 12, 208)
 ON_ROLL_INPUT = 196  # of the two turn units this one is always set, as the mover is always "us"
 UNITS = 4
+_SMALL = 0xFFFF  # masking an index with this spares numba's test for a negative one
 
 _COUNT = np.arange(16)[:, None]
 _POINT, _HALVES, _FIFTEENTHS, _STAGES = range(4)
@@ -34,15 +35,16 @@ def _slot_layouts() -> np.ndarray:
 
 
 def _unit_changes() -> tuple[np.ndarray, np.ndarray]:
-    """(coding, old count, new count) to the run of units that differ, and by how much."""
-    change = _LEVELS[:, None] - _LEVELS[:, :, None]
-    first, length = (change != 0).argmax(-1), (change != 0).sum(-1)
-    shifted = np.take_along_axis(change, (first[..., None] + np.arange(UNITS)) % UNITS, -1)
-    return np.stack([first, length], -1).astype(np.uint8), np.ascontiguousarray(shifted)
+    """Coding * 256 + old count * 16 + new count to the run of units that differ, and by how much."""
+    change = (_LEVELS[:, None] - _LEVELS[:, :, None]).reshape(-1, UNITS)
+    first, length = (change != 0).argmax(1), (change != 0).sum(1)
+    shifted = np.take_along_axis(change, (first[:, None] + np.arange(UNITS)) % UNITS, 1)
+    return np.stack([first, length], 1).astype(np.uint8), shifted.ravel()
 
 
 _LAYOUTS = _slot_layouts()
 _RUNS, _CHANGES = _unit_changes()
+_NUMBERS = np.arange(256, dtype=np.int32)
 EMPTY_BOARD = np.zeros(4, np.int64)
 
 
@@ -51,8 +53,16 @@ def _differing_slots(before: np.ndarray, after: np.ndarray) -> int:
     """Bit 4 * slot + word for each count that differs, so that one loop covers all four words."""
     slots = 0
     for word in range(4):
-        slots |= nonzero_counts((before[word] ^ after[word]) & COUNTS) << word
+        slots |= nonzero_counts(before[word] ^ after[word]) << word
     return slots
+
+
+@inline
+def _copy_units(target: np.ndarray, to: int, source: np.ndarray, start: int) -> None:
+    """Always all four, to avoid a branch. With the loads first, they compile to one vector move."""
+    to, start = to & _SMALL, start & _SMALL
+    units = source[start], source[start + 1], source[start + 2], source[start + 3]
+    target[to], target[to + 1], target[to + 2], target[to + 3] = units
 
 
 @inline
@@ -60,17 +70,14 @@ def board_changes(
     feature_set: int, before: np.ndarray, after: np.ndarray, indices: np.ndarray, values: np.ndarray
 ) -> int:
     """The raw inputs of `after` minus those of `before`."""
-    count = np.uint64(0)  # unsigned indices spare numba's test for negative ones
-    layouts = _LAYOUTS[np.uint64(feature_set)]
+    count, layouts = 0, _LAYOUTS[feature_set & 3]
     slots = _differing_slots(before, after)
     while slots:
         bit = lowest_bit(slots) & 63
         slots &= slots - 1
         old, new = before[bit & 3] >> (bit & 60) & 15, after[bit & 3] >> (bit & 60) & 15
-        coding = layouts[bit, 1]
-        first = layouts[bit, 0] + _RUNS[coding, old, new, 0]
-        for unit in range(UNITS):  # all four are written, used or not, to avoid a branch
-            indices[count + np.uint64(unit)] = first + unit
-            values[count + np.uint64(unit)] = _CHANGES[coding, old, new, unit]
-        count += _RUNS[coding, old, new, 1]
-    return np.int64(count)  # type: ignore[return-value]
+        change = np.int64(layouts[bit, 1]) << 8 | old << 4 | new
+        _copy_units(indices, count, _NUMBERS, layouts[bit, 0] + _RUNS[change, 0])
+        _copy_units(values, count, _CHANGES, change * UNITS)
+        count += np.int64(_RUNS[change, 1])
+    return count
