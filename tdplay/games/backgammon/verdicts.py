@@ -1,0 +1,95 @@
+"""What an analysis of a situation says. All of it is for the side on roll.
+
+Equities are normalised as GNU Backgammon does it: winning the present cube is 1 and losing it -1,
+for money and in a match alike.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tdplay.games.backgammon.board import Board
+
+_TIE = 1e-5  # equities that differ by less differ by rounding
+
+
+class Probabilities(NamedTuple):
+    """For a game played to its end. Wins include gammons, and gammons include backgammons."""
+
+    win: float
+    win_gammon: float
+    win_backgammon: float
+    lose_gammon: float
+    lose_backgammon: float
+
+    @classmethod
+    def of(cls, value: np.ndarray) -> "Probabilities":
+        backgammon, gammon, single, _, lost_gammon, lost_backgammon = value[:6].tolist()
+        gammons, lost_gammons = backgammon + gammon, lost_gammon + lost_backgammon
+        totals = (gammons + single, gammons, backgammon, lost_gammons, lost_backgammon)
+        return cls(*(min(max(total, 0.0), 1.0) for total in totals))
+
+    @property
+    def lose(self) -> float:
+        return 1 - self.win
+
+    @property
+    def cubeless_equity(self) -> float:
+        """Points a game, for money."""
+        extra = self.win_gammon + self.win_backgammon - self.lose_gammon - self.lose_backgammon
+        return self.win - self.lose + extra
+
+
+class Play(NamedTuple):
+    after: Board  # with the next player on roll
+    move: int  # the move id, which holds its steps
+    probabilities: Probabilities
+    equity: float
+    plies: int
+
+
+class Evaluation(NamedTuple):
+    """Before the roll, with the right use of the cube."""
+
+    probabilities: Probabilities
+    equity: float
+    plies: int
+
+
+class CubeAnalysis(NamedTuple):
+    probabilities: Probabilities
+    no_double: float
+    double_take: float  # where no double is `available`, the same as `no_double`
+    double_pass: float
+    plies: int
+    available: bool
+
+    @property
+    def doubled(self) -> float:
+        """The equity of doubling, given the right answer."""
+        return min(self.double_take, self.double_pass)
+
+    @property
+    def should_double(self) -> bool:
+        """A tie is a double: cashing a sure win ends the game sooner."""
+        tie_wins = self.no_double > 0
+        return self.available and self.doubled - self.no_double > (-_TIE if tie_wins else _TIE)
+
+    @property
+    def should_take(self) -> bool:
+        return self.double_take <= self.double_pass
+
+    @property
+    def too_good(self) -> bool:
+        return self.available and not self.should_double and self.no_double > self.double_pass
+
+    @property
+    def equity(self) -> float:
+        return self.doubled if self.should_double else self.no_double
+
+    @property
+    def verdict(self) -> str:
+        if not self.available:
+            return "Cannot double"
+        action = "Double" if self.should_double else "Too good" if self.too_good else "No double"
+        return f"{action}, {'take' if self.should_take else 'pass'}"

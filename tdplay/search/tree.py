@@ -1,0 +1,141 @@
+"""One thread's memory for a search: a stack of open nodes, scratch space and two caches."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from tdplay.core.compiler import inline
+from tdplay.core.randomness import scramble
+from tdplay.games.protocol import Game
+
+CACHE_SLOTS = 1 << 16
+RECENT_SLOTS = 1 << 10
+EXCLUDED = -np.inf  # the equity of a move that a filter or a cut-off has ruled out
+
+
+class Filter(NamedTuple):
+    """Keeps at most `width` moves, none more than `margin` points behind the best."""
+
+    width: int
+    margin: float
+
+
+KEEP_ALL = Filter(1 << 30, math.inf)
+
+
+class Sieve(NamedTuple):
+    """The filters of one node, applied to each chance outcome's moves."""
+
+    evaluated: Filter = KEEP_ALL  # by the pruning net: which moves the main net sees
+    deepened: Filter = KEEP_ALL  # by the main net: which of those are searched further
+
+
+FRAME = np.dtype(
+    [
+        ("plies", np.int64),
+        ("side", np.int64),
+        ("first_chance", np.int64),
+        ("end_chance", np.int64),
+        ("by_chance", np.bool_),  # whether its equity is more than one child's
+        ("queued", np.int64),  # how many children are to be searched
+        ("searched", np.int64),  # how many of them have been
+        ("low", np.float32),  # outside (low, high), a bound on the equity will do
+        ("high", np.float32),
+        ("best", np.float32),  # the most that a searched child has given
+        ("history_key", np.int64),
+        ("context", np.uint64),  # a hash of the stakes and of the history that leads here
+        ("cache_key", np.uint64),
+    ],
+    align=True,
+)
+
+
+class Stack(NamedTuple):
+    """The open nodes, the root first. A node's children are grouped by chance outcome."""
+
+    frames: np.ndarray  # (levels,) FRAME
+    positions: np.ndarray  # (levels, width)
+    totals: np.ndarray  # (levels, columns): a node's row once it is closed
+    probabilities: np.ndarray  # (levels, max_chances)
+    starts: np.ndarray  # (levels, max_chances + 1): each chance outcome's first child
+    children: np.ndarray  # (levels, capacity, width)
+    moves: np.ndarray  # (levels, capacity)
+    rows: np.ndarray  # (levels, capacity, columns), for the node's mover
+    queue: np.ndarray  # (levels, capacity): the children to search, in order
+
+
+class Scratch(NamedTuple):
+    """Room for the positions on their way to a net."""
+
+    positions: np.ndarray  # (capacity, width)
+    values: np.ndarray  # (capacity, outcomes)
+    scores: np.ndarray  # (capacity,) float32
+    moves: np.ndarray  # (capacity,)
+    indices: np.ndarray  # (capacity,)
+    keys: np.ndarray  # (capacity,) uint64
+    recent: np.ndarray  # (RECENT_SLOTS,): by a key's low bits, where in `keys` it may be
+
+
+class Cache(NamedTuple):
+    """A hash table in which a new entry replaces the old."""
+
+    keys: np.ndarray  # (CACHE_SLOTS,) uint64
+    rows: np.ndarray  # (CACHE_SLOTS, columns) float32
+
+
+class Tree(NamedTuple):
+    stack: Stack
+    scratch: Scratch
+    evaluations: Cache  # a position's value by the main net
+    results: Cache  # a searched node's row, then the low and high of its window
+
+
+def new_tree(game: Game, equity_count: int, plies: int) -> Tree:
+    """Memory for searches of up to `plies`. Little of it is ever touched."""
+    spec, outcomes = game.spec, len(game.worth)
+    levels, columns = plies, outcomes + equity_count
+    capacity = spec.max_chances * spec.max_successors
+    stack = Stack(
+        frames=np.zeros(levels, FRAME),
+        positions=np.empty((levels, spec.width), np.int64),
+        totals=np.empty((levels, columns), np.float32),
+        probabilities=np.empty((levels, spec.max_chances)),
+        starts=np.empty((levels, spec.max_chances + 1), np.int64),
+        children=np.empty((levels, capacity, spec.width), np.int64),
+        moves=np.empty((levels, capacity), np.int64),
+        rows=np.empty((levels, capacity, columns), np.float32),
+        queue=np.empty((levels, capacity), np.int64),
+    )
+    scratch = Scratch(
+        positions=np.empty((capacity, spec.width), np.int64),
+        values=np.empty((capacity, outcomes), np.float32),
+        scores=np.empty(capacity, np.float32),
+        moves=np.empty(capacity, np.int64),
+        indices=np.empty(capacity, np.int64),
+        keys=np.empty(capacity, np.uint64),
+        recent=np.zeros(RECENT_SLOTS, np.int64),
+    )
+    return Tree(stack, scratch, _new_cache(outcomes), _new_cache(columns + 2))
+
+
+def _new_cache(columns: int) -> Cache:
+    return Cache(np.zeros(CACHE_SLOTS, np.uint64), np.empty((CACHE_SLOTS, columns), np.float32))
+
+
+@inline
+def mixed(key: np.uint64, number: int) -> np.uint64:
+    return scramble(key + np.uint64(number) + np.uint64(0x9E3779B97F4A7C15))
+
+
+@inline
+def position_key(position: np.ndarray) -> np.uint64:
+    key = np.uint64(0)
+    for i in range(len(position)):
+        key = mixed(key, position[i])
+    return key
+
+
+@inline
+def slot_of(key: np.uint64) -> np.uint64:
+    return key & np.uint64(CACHE_SLOTS - 1)

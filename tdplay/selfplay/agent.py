@@ -1,0 +1,142 @@
+"""Our own player's brain, for any game: a model, and a search on top of it."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from tdplay.core.models import Model, Network
+from tdplay.games.fitting import game_for
+from tdplay.games.protocol import Game
+from tdplay.search import deepening
+from tdplay.search.crew import Crew
+from tdplay.search.deepening import Decision
+from tdplay.search.evaluator import Evaluator, net_evaluator
+from tdplay.search.expectiminimax import Question
+from tdplay.search.filters import plan_for, sieves_for
+from tdplay.search.nodes import Nets
+from tdplay.search.settings import SearchSettings
+from tdplay.search.stakes import Points, Stakes
+from tdplay.search.watch import UNWATCHED, Watch
+from tdplay.selfplay.player_protocol import read_options
+
+History = Sequence[int] | np.ndarray  # the `history_key` of each earlier position
+NO_HISTORY = np.zeros(0, np.int64)
+
+
+class Choice(NamedTuple):
+    """A move, and what it is worth to the player who makes it."""
+
+    after: np.ndarray
+    move: int
+    value: np.ndarray
+    equity: float
+    plies: int  # how deep this move was searched
+
+
+class Estimate(NamedTuple):
+    """What a position is worth to the side to move, before chance acts."""
+
+    value: np.ndarray
+    equity: float
+    plies: int
+
+
+class Agent:
+    """Serves one caller at a time: `fork` it for another thread. Copies and pickles are light."""
+
+    def __init__(
+        self, game: Game, model: Model, settings: SearchSettings, threads: int | None = 1
+    ) -> None:
+        self.game, self.model, self.settings, self.threads = game, model, settings, threads
+        self.plan = plan_for(game, settings, model.plies)
+        self.plies = self.plan.plies
+        main = self._evaluator(model.networks["main"])
+        pruner = model.networks.get("pruner")
+        self._nets = Nets(main, self._evaluator(pruner) if pruner else main)
+
+    def _evaluator(self, network: Network) -> Evaluator:
+        return net_evaluator(self.game, network)
+
+    def _stakes(self) -> Stakes:
+        return Points()
+
+    @functools.cached_property
+    def crew(self) -> Crew:
+        sieves = sieves_for(self.game, self.settings, "pruner" in self.model.networks)
+        return Crew(self.game, self._nets, *sieves, self.threads)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.game, self.model, self.settings, self.threads)
+
+    def fork(self, **options: Any) -> Self:
+        """The same weights with memory of its own, and with any of the options changed."""
+        settings = self.settings.changed(options)
+        if settings.bearoff != self.settings.bearoff:
+            return type(self)(self.game, self.model, settings, self.threads)
+        twin = object.__new__(type(self))
+        vars(twin).update({name: value for name, value in vars(self).items() if name != "crew"})
+        twin.settings, twin.plan = settings, plan_for(self.game, settings, self.model.plies)
+        twin.plies = twin.plan.plies
+        return twin
+
+    def forget(self) -> None:
+        """Make the answers from here on independent, to the last digit, of earlier questions."""
+        self.crew.forget()
+
+    def rank(
+        self, position: np.ndarray, chance: int = 0, history: History = (), watch: Watch = UNWATCHED
+    ) -> list[Choice]:
+        """Every legal move in an unfinished position, best first."""
+        decision = Decision(self.crew, self._stakes(), position, chance, _keys(history))
+        return [self._choice(decision, index) for index in decision.rank(self.plan, watch)]
+
+    def best(
+        self, position: np.ndarray, chance: int = 0, history: History = (), watch: Watch = UNWATCHED
+    ) -> Choice:
+        """Quicker than `rank`: it stops looking once only one move is left."""
+        decision = Decision(self.crew, self._stakes(), position, chance, _keys(history))
+        return self._choice(decision, decision.choose(self.plan, watch))
+
+    def estimate(
+        self, position: np.ndarray, history: History = (), watch: Watch = UNWATCHED
+    ) -> Estimate:
+        row, plies = deepening.estimate(
+            self.crew, self._stakes(), self.plan, position, _keys(history), watch
+        )
+        outcomes = len(self.game.worth)
+        return Estimate(row[:outcomes], float(row[outcomes]), plies)
+
+    def chance_equities(
+        self, position: np.ndarray, stakes: Stakes | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each chance outcome's probability, and the 1-ply equity of the best move after it."""
+        question = Question(position, 2, NO_HISTORY, self.crew.interior)
+        stack = self.crew.open(stakes or self._stakes(), question)
+        starts = stack.starts[0, : stack.frames["end_chance"][0] + 1]
+        equities = stack.rows[0, : starts[-1], len(self.game.worth)]
+        probabilities = stack.probabilities[0, : len(starts) - 1].copy()
+        return probabilities, np.maximum.reduceat(equities, starts[:-1])
+
+    def _choice(self, decision: Decision, index: int) -> Choice:
+        value, equity = decision.rows[index, : len(self.game.worth)], decision.equities[index]
+        after, move = decision.after[index], int(decision.moves[index])
+        return Choice(after, move, value, float(equity), decision.plies[index])
+
+
+def make_agent(
+    game: Game, model: Model, options: Mapping[str, Any] | None = None, threads: int | None = 1
+) -> Agent:
+    """`options` are fields of `SearchSettings`, as values or as text."""
+    settings = read_options(SearchSettings(), options or {}, "a model")
+    game = game_for(model, game)
+    if game.spec.name == "backgammon":
+        from tdplay.selfplay.backgammon_agent import BackgammonAgent
+
+        return BackgammonAgent(game, model, settings, threads)
+    return Agent(game, model, settings, threads)
+
+
+def _keys(history: History) -> np.ndarray:
+    return np.array(history, np.int64) if len(history) else NO_HISTORY

@@ -1,0 +1,149 @@
+"""The cube and the score, against endings solved by plain recursion and known take points."""
+
+import functools
+
+import numpy as np
+import pytest
+
+from tdplay import load_game
+from tdplay.games import steps
+from tdplay.games.backgammon import cube
+from tdplay.games.backgammon.board import Board, chance_of
+from tdplay.games.backgammon.match_equity import match_chance, stakes_of, winning_chance
+from tdplay.games.backgammon.rules import ROLLS
+from tdplay.games.backgammon.situation import START, Owner, Situation
+from tdplay.selfplay.agent import make_agent
+
+GAME = load_game("backgammon")
+
+
+def board(own, other):
+    """From the points on which each side's checkers stand."""
+    return Board(*((15 - len(side), *map(side.count, range(1, 26))) for side in (own, other)))
+
+
+@pytest.fixture(scope="module")
+def agent(random_model):
+    return make_agent(GAME, random_model(GAME), {"ply": 7, "filters": False})
+
+
+def payoff(s, points):
+    """In money, or as a chance of winning the match less a half."""
+    if not s.length:
+        return s.cube * (np.sign(points) if s.jacoby and s.cube == 1 else points)
+    own, other = s.away
+    left = (own - s.cube * points, other) if points > 0 else (own, other + s.cube * points)
+    return winning_chance(*left, post_crawford=1 in s.away) - 0.5
+
+
+@functools.cache
+def rolling(s):
+    if (result := steps.result(GAME, s.position())) >= 0:
+        return payoff(s, int(GAME.worth[result]))
+    return sum(
+        probability * max(-solved(s.after(Board.of(after))) for after in afters)
+        for chance, probability in enumerate(steps.chances(GAME, s.position()))
+        for afters in [steps.successors(GAME, s.position(), chance)[0]]
+    )
+
+
+def solved(s):
+    if s.board.is_finished() or s.owner == Owner.OTHER or s.crawford or s.cubeless:
+        return rolling(s)
+    return max(rolling(s), min(rolling(s.taken()), payoff(s, 1)))
+
+
+STAKES = {
+    "money": {},
+    "cubeless": {"cubeless": True},
+    "own cube": {"cube": 2, "owner": Owner.OWN},
+    "their cube": {"cube": 4, "owner": Owner.OTHER},
+    "jacoby": {"jacoby": True},
+    "long match": {"length": 25, "score": (3, 8)},
+    "2-away 4-away": {"length": 7, "score": (5, 3)},
+    "4-away 2-away": {"length": 7, "score": (3, 5)},
+    "dead cube": {"length": 7, "score": (5, 1), "cube": 2, "owner": Owner.OWN},
+    "crawford": {"length": 5, "score": (3, 4), "crawford": True},
+    "post-crawford": {"length": 5, "score": (1, 4)},
+}
+ENDINGS = [board([5, 2], [6, 3]), board([2, 2, 3], [1, 3, 3]), board([2, 1, 1], [6] * 15)]
+
+
+@pytest.mark.parametrize("stakes", STAKES)
+@pytest.mark.parametrize("ending", ENDINGS, ids=Board.id)
+def test_a_search_to_the_end_gives_the_exact_cubeful_equities(agent, ending, stakes):
+    s = Situation(ending, **STAKES[stakes])
+    won, lost = payoff(s, 1), payoff(s, -1)
+
+    def normalised(amount):
+        return pytest.approx((2 * amount - won - lost) / (won - lost), abs=1e-4)
+
+    analysis = agent.cube(s)
+    assert analysis.no_double == normalised(rolling(s))
+    assert analysis.equity == normalised(solved(s))
+    if analysis.available:
+        assert analysis.double_take == normalised(rolling(s.taken()))
+    for play in agent.plays(s.changed(dice=(2, 1))):
+        assert play.equity == normalised(-solved(s.after(play.after)))
+
+
+@pytest.mark.parametrize(
+    ("own", "other", "stakes", "verdict"),
+    [
+        ([6], [1], {}, "Double, take"),  # 27 rolls of 36 win: exactly the take point
+        ([5], [1], {}, "Double, pass"),
+        ([4, 3], [1], {}, "No double, take"),
+        ([1], [6] * 15, {}, "Too good, pass"),
+        ([1], [6] * 15, {"jacoby": True}, "Double, pass"),
+        ([6], [1], {"length": 3, "score": (2, 0)}, "Cannot double"),
+        ([4, 3], [1], {"length": 3, "score": (1, 2)}, "Double, take"),
+    ],
+)
+def test_last_roll_verdicts(agent, own, other, stakes, verdict):
+    assert agent.cube(Situation(board(own, other), **stakes)).verdict == verdict
+
+
+@pytest.mark.parametrize("gammons", [0.0, 0.3])
+def test_a_leaf_follows_janowskis_money_formulas(gammons):
+    wins, x = 0.6, cube.efficiency(START.position())
+    row = np.zeros(13, np.float32)
+    row[1:4] = wins * gammons, wins * (1 - gammons), 1 - wins
+    stakes_of(Situation(owner=Owner.OWN, cube=2)).appraise(GAME, START.position(), 0, row)
+    slope = (1 + gammons) + 1 + x / 2  # W + L + x / 2
+    assert row[6] == pytest.approx(wins * slope - 1, abs=0.003)
+    assert row[cube.column_of(1, 1)] == pytest.approx(2 * (wins * slope - 1 - x / 2), abs=0.006)
+
+
+def test_checker_play_follows_the_score(agent):
+    s = Situation(board([3, 3, 2], [24] + [6] * 14), dice=(2, 1))
+    for length in (0, 1):
+        plays = agent.fork(ply=2).plays(s.changed(length=length, cubeless=True))
+        for play in plays:
+            chances = play.probabilities
+            expected = 2 * chances.win - 1 if length else chances.cubeless_equity
+            assert play.equity == pytest.approx(expected, abs=1e-5)
+
+
+def test_the_leader_takes_an_automatic_redouble_into_account(agent):
+    s = Situation(length=9, score=(7, 2))
+    analysis = agent.fork(ply=1).cube(s)
+    chances = analysis.probabilities
+    lost_once = chances.lose - chances.lose_gammon  # a gammon on a 4-cube loses the match
+    at_four = chances.win + lost_once * winning_chance(2, 3)
+    assert match_chance(s, analysis.double_take) == pytest.approx(at_four, abs=1e-4)
+
+
+@pytest.mark.parametrize("opening", [False, True])
+def test_luck_averages_to_nothing(agent, opening):
+    s = Situation(length=7, score=(2, 4), opening=opening)
+    odds = steps.chances(GAME, s.position())
+    lucks = [agent.luck(s.changed(dice=dice)) for dice in ROLLS[: len(odds)]]
+    assert odds @ lucks == pytest.approx(0, abs=1e-6)
+    assert lucks[chance_of((3, 1))] != 0
+
+
+def test_the_play_that_was_made_is_searched_in_full(agent):
+    selective, s = agent.fork(ply=2, filters=True), Situation(dice=(4, 3))
+    worst = selective.plays(s)[-1]
+    again = {play.after: play for play in selective.plays(s, include=worst.after)}
+    assert (worst.plies, again[worst.after].plies) == (1, 2)
