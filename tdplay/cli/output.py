@@ -10,6 +10,9 @@ import typer
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object per result.")]
 SeedOption = Annotated[int | None, typer.Option(min=0, help="Makes the result repeatable.")]
 ThreadsOption = Annotated[int | None, typer.Option(min=1, help="Default: every allowed CPU.")]
+RayOption = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Work on this Ray cluster, or on `auto`.")
+]
 
 
 def print_json(record: Mapping[str, Any]) -> None:

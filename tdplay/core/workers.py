@@ -1,12 +1,13 @@
-"""The one seam through which work is handed out. Results come back in the order of the pieces."""
+"""The one seam through which work is handed out: to local threads, or to a Ray cluster."""
 
+import itertools
 import os
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent import futures
+from concurrent.futures import Future
 from typing import Self, TypeVar
 
-from tdplay.core.errors import InputError
+from tdplay.core.errors import InputError, require
 
 Shared = TypeVar("Shared")
 Piece = TypeVar("Piece")
@@ -21,37 +22,65 @@ def allowed_cpus() -> int:
     return os.cpu_count() or 1
 
 
+def open_workers(threads: int | None = None, ray: str | None = None) -> "Workers":
+    """Local threads, or that many CPUs of the Ray cluster at the address `ray`. Default: all."""
+    if ray is None:
+        return Workers(threads)
+    require("ray", "cluster")
+    from tdplay.core.cluster import RayWorkers
+
+    return RayWorkers(ray, threads)
+
+
 class Workers:
     """Local threads, for tasks that spend their time in kernels or in outside programs."""
+
+    shares_memory = True  # whether a task sees the caller's own `shared`, and not a copy
+    piece_seconds = 0.05  # a piece this long makes the cost of handing it out small
 
     def __init__(self, threads: int | None = None) -> None:
         if threads is not None and not 1 <= threads <= MAX_THREADS:
             raise InputError(f"threads must be from 1 to {MAX_THREADS}, not {threads}")
         self.count = threads or allowed_cpus()
-        self._pool = ThreadPoolExecutor(self.count)
+        self._pool = futures.ThreadPoolExecutor(self.count)
 
     def map(
-        self, task: Callable[[Shared, Piece], Result], shared: Shared, pieces: Iterable[Piece]
+        self,
+        task: Callable[[Shared, Piece], Result],
+        shared: Shared,
+        pieces: Iterable[Piece],
+        ordered: bool = True,
     ) -> Iterator[Result]:
         """`task(shared, piece)` for each piece. Only a few run ahead, so `pieces` may be endless.
 
+        Results come in the order of the pieces or, if not `ordered`, as they are ready.
         A task is a module-level function that changes nothing in `shared` and takes its seed
-        from its piece. Then its result does not depend on where it ran.
+        from its piece. Then its result does not depend on where it ran, or how often.
         """
-        if self.count == 1:
+        if self.count == 1 and self.shares_memory:
             yield from (task(shared, piece) for piece in pieces)
             return
-        pending: deque[Future[Result]] = deque()
+        submit, waiting = self._submitter(task, shared), iter(pieces)
+        pending: list[Future[Result]] = []
         try:
-            for piece in pieces:
-                pending.append(self._pool.submit(task, shared, piece))
-                if len(pending) > 2 * self.count:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
+            while True:
+                pending += map(submit, itertools.islice(waiting, self._ahead() - len(pending)))
+                if not pending:
+                    return
+                done = pending[0] if ordered else next(futures.as_completed(pending))
+                pending.remove(done)
+                yield done.result()
         finally:
             for future in pending:
                 future.cancel()
+
+    def _ahead(self) -> int:
+        return 2 * self.count + 1
+
+    def _submitter(
+        self, task: Callable[[Shared, Piece], Result], shared: Shared
+    ) -> Callable[[Piece], Future[Result]]:
+        return lambda piece: self._pool.submit(task, shared, piece)
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)

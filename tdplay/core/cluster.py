@@ -1,0 +1,107 @@
+"""Workers on a Ray cluster. Tasks and what they share travel through Ray, never through files.
+
+Ray runs whatever is sent to it, so a cluster must be on a trusted network.
+"""
+
+import contextlib
+import logging
+import pickle
+import socket
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from typing import Any
+
+import ray
+from ray import cloudpickle
+
+from tdplay.core.errors import InputError
+from tdplay.core.workers import Piece, Result, Shared, Workers
+
+RETRIES = 10  # of a piece whose worker or machine died
+_CONNECT_SECONDS = 5
+_held: dict[str, tuple[Any, Any]] = {}  # in a worker: the latest job's task and shared object
+
+
+class RayWorkers(Workers):
+    shares_memory = False
+    piece_seconds = 0.25
+
+    def __init__(self, address: str, threads: int | None = None) -> None:
+        super().__init__(threads)
+        self._connected_here = not ray.is_initialized()
+        if self._connected_here:
+            _connect(address)
+        cpus = int(ray.cluster_resources().get("CPU", 0))
+        self.count = max(1, min(threads or cpus, cpus or 1))
+        self._capped = self.count < cpus
+
+    def _ahead(self) -> int:
+        return self.count if self._capped else super()._ahead()
+
+    def _submitter(
+        self, task: Callable[[Shared, Piece], Result], shared: Shared
+    ) -> Callable[[Piece], Future[Result]]:
+        # As bytes, since Ray's own arrays are read-only. In a list, so that a worker which has
+        # the job already does not fetch it again.
+        job = [ray.put(cloudpickle.dumps((task, shared)))]
+        return lambda piece: _future_of(_remote_run.remote(job, cloudpickle.dumps(piece)))
+
+    def close(self) -> None:
+        super().close()
+        if self._connected_here:
+            ray.shutdown()
+
+
+def _connect(address: str) -> None:
+    if address.strip() in ("", "local"):  # Ray would start a cluster, open to the network
+        raise InputError("--ray takes the address of a running cluster, or auto: see `ray start`")
+    try:
+        if address != "auto":  # Ray itself would keep trying for minutes
+            host, _, port = address.rpartition("://")[2].rpartition(":")
+            socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except (ValueError, OverflowError) as error:
+        raise InputError(f"--ray takes HOST:PORT or auto, not {address!r}") from error
+    except (OSError, RuntimeError) as error:
+        raise InputError(f"cannot join a Ray cluster at {address}: {error}") from error
+
+
+def _run(job: list[ray.ObjectRef], piece: bytes) -> bytes:
+    name = job[0].hex()
+    if name not in _held:
+        for _, shared in _held.values():
+            getattr(shared, "close", lambda: None)()
+        _held.clear()
+        _held[name] = pickle.loads(ray.get(job[0]))
+    task, shared = _held[name]
+    return cloudpickle.dumps(task(shared, pickle.loads(piece)))
+
+
+_remote_run = ray.remote(num_cpus=1, max_retries=RETRIES)(_run)
+
+
+def _future_of(reference: ray.ObjectRef) -> Future[Any]:
+    future: Future[Any] = Future()
+
+    def settle(done: Future[bytes]) -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                with _plain_errors():
+                    future.set_result(pickle.loads(done.result()))
+            except Exception as error:
+                future.set_exception(error)
+
+    reference.future().add_done_callback(settle)
+    future.add_done_callback(lambda _: future.cancelled() and ray.cancel(reference))
+    return future
+
+
+@contextlib.contextmanager
+def _plain_errors() -> Iterator[None]:
+    """A task's own error as a local thread would raise it; Ray's as one line."""
+    try:
+        yield
+    except ray.exceptions.RayTaskError as error:
+        raise error.cause from error
+    except ray.exceptions.RayError as error:
+        raise InputError(f"the Ray cluster failed: {str(error).splitlines()[0]}") from error
