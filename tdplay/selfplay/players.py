@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from tdplay.core.errors import InputError, unknown
+from tdplay.core.models import SHIPPED_MODELS, Model, load_model
 from tdplay.core.settings import Settings
+from tdplay.games.fitting import game_for
 from tdplay.games.protocol import Game
 from tdplay.games.registry import load_game
 from tdplay.selfplay.player_protocol import Player, Turn, read_options
@@ -104,7 +106,24 @@ def _build(game: Game, name: str, options: Mapping[str, str]) -> Player:
         raise InputError(f"{name} plays Go, not {game_name}")
     from tdplay.selfplay.net_player import NetPlayer
 
-    return NetPlayer(game, name, options)
+    return NetPlayer(*find_model(game, name), options)
+
+
+def find_model(game: Game, name: str) -> tuple[Game, Model]:
+    """`game` with the inputs that the model takes, and the model: "default", or a path."""
+    if name != "default" and not _is_path(name):
+        raise InputError(f"{name} is not a tdplay model") if name in NAMES else _not_found(name)
+    if name == "default" and not shipped_model(game).is_file():
+        raise InputError(
+            f"no model is shipped for {game.spec.name}: train one, and give its run folder"
+        )
+    model = load_model(shipped_model(game) if name == "default" else name)
+    return game_for(model, game, name), model
+
+
+def shipped_model(game: Game) -> Path:
+    """Where it would be."""
+    return SHIPPED_MODELS / f"{game.spec.name}.safetensors"
 
 
 def _not_found(name: str) -> InputError:

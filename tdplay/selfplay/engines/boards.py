@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tdplay.games.backgammon.rules import BAR, COUNTS, OFF, SLOTS_PER_WORD
+from tdplay.games.backgammon.board import Board
+from tdplay.games.backgammon.rules import BAR, COUNTS, OFF, ROLLS, SLOTS_PER_WORD
 from tdplay.selfplay.player_protocol import PlayerFault, Turn
 
 _POINTS = np.arange(1, BAR + 1)
@@ -27,7 +28,12 @@ def successor_by_steps(turn: Turn, points: Sequence[int], player: str) -> int:
         if target > OFF and other >> 4 * (BAR - target) & 15 == 1:
             other += (1 << 4 * BAR) - (1 << 4 * (BAR - target))
     after = [other & COUNTS, other >> _WORD_BITS, own & COUNTS, own >> _WORD_BITS]
+    return successor_at(turn, after, player)
+
+
+def successor_at(turn: Turn, after: list[int], player: str) -> int:
     try:
         return turn.successors.tolist().index(after)
     except ValueError:
-        raise PlayerFault(f"{player} made the illegal play {list(points)}") from None
+        dice, position = ROLLS[turn.chance], Board.of(turn.position).id()
+        raise PlayerFault(f"{player} made an illegal play with {dice} in {position}") from None

@@ -1,0 +1,136 @@
+"""Games of any kind without a cube, through the compiled loop."""
+
+import time
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tdplay.games.protocol import Game
+from tdplay.selfplay import game_loop
+from tdplay.selfplay.game_loop import ASK, GAME, MOVES_OF, NET, RANDOM, TURN, Deal, Table
+from tdplay.selfplay.luck import add_luck
+from tdplay.selfplay.net_player import NetPlayer
+from tdplay.selfplay.player_protocol import Player, Turn
+from tdplay.selfplay.players import RandomPlayer
+from tdplay.selfplay.seats import Forfeit, Seat, Thinking, seed_of_player
+
+
+class Trail(NamedTuple):
+    """One game as it went. Player 0 began it if its number is even."""
+
+    number: int
+    points: float  # for player 0
+    positions: np.ndarray  # (turns + 1, width)
+    seats: np.ndarray  # (turns + 1,)
+    chances: np.ndarray  # (turns,)
+    moves: np.ndarray  # (turns,)
+    forfeit: Forfeit | None  # or resignation
+    cut_off: bool
+
+
+def control_of(player: Player) -> int:
+    if type(player) is NetPlayer and player.is_raw_net:
+        return NET
+    return RANDOM if type(player) is RandomPlayer else ASK
+
+
+class PlainGames:
+    """Two seated players' games from one seed."""
+
+    def __init__(
+        self,
+        game: Game,
+        table: Table,
+        seats: Sequence[Seat],
+        seed: int,
+        random_turns: Iterable[int],
+    ) -> None:
+        self.game, self.table, self.seats, self.seed = game, table, seats, seed
+        self.worth = np.array([*game.worth, 0.0])  # so that CUT_OFF, the last, is a draw
+        self._controls = control_of(seats[0].player), control_of(seats[1].player)
+        self._random_turns = sum(1 << turn for turn in set(random_turns))
+        nets = [seat.player.chooser for seat in seats if control_of(seat.player) == NET]  # type: ignore[attr-defined]
+        self._choosers = (nets[0], nets[-1]) if nets else None
+        empty = self._deal(range(0))
+        game_loop.play_on(game, table, self._choosers, empty, 0)  # compiles, off the clock
+
+    @property
+    def all_compiled(self) -> bool:
+        """Whether `play_all` will do. A net is asked only where its best move is a repetition."""
+        return ASK not in self._controls
+
+    def play_all(self, numbers: range) -> tuple[np.ndarray, int]:
+        """Player 0's points in each game, and how many were cut off."""
+        deal = self._deal(numbers)
+        self._play(deal)
+        return self.worth[deal.outcomes], int(np.sum(deal.outcomes == game_loop.CUT_OFF))
+
+    def play(self, number: int) -> Trail:
+        deal, table, forfeit = self._deal(range(number, number + 1)), self.table, None
+        try:
+            for player, seat in enumerate(self.seats):
+                if self._controls[player] == ASK:
+                    seat.new_game(seed_of_player(self.seed, number, player))
+            self._play(deal)
+            points = self.worth[deal.outcomes[0]]
+        except Forfeit as lost:
+            forfeit, points = lost, self._least_win() * (-1 if lost.seat is self.seats[0] else 1)
+        turns = max(int(table.state[TURN]), 0)
+        return Trail(
+            number,
+            float(points),
+            table.positions[: turns + 1].copy(),
+            table.seats[: turns + 1].copy(),
+            table.rolls[:turns].copy(),
+            table.moves[:turns].copy(),
+            forfeit,
+            cut_off=not forfeit and int(deal.outcomes[0]) == game_loop.CUT_OFF,
+        )
+
+    def luck(self, judge: NetPlayer, trail: Trail) -> np.ndarray:
+        """Player 0's luck in the game just played, as a change in each outcome's chance."""
+        luck = np.zeros(len(self.game.worth))
+        rolls = int(self.table.state[TURN]) + bool(trail.forfeit)  # its last roll had no move
+        add_luck(judge.chooser, self.table, rolls, luck)
+        return luck[::-1] if trail.number % 2 else luck
+
+    def _least_win(self) -> float:
+        return self.worth[self.worth > 0].min()
+
+    def _deal(self, numbers: range) -> Deal:
+        self.table.state[:] = 0
+        self.table.state[[GAME, TURN]] = numbers.start, game_loop.NOT_BEGUN
+        outcomes = np.zeros(len(numbers), np.int64)
+        return Deal(
+            np.uint64(self.seed), numbers.start, outcomes, self._controls, self._random_turns
+        )
+
+    def _play(self, deal: Deal) -> None:
+        table, choice = self.table, game_loop.NO_CHOICE
+        seconds = cpu_seconds = 0.0
+        while True:
+            began, cpu_began = time.perf_counter(), time.thread_time()
+            count = game_loop.play_on(self.game, table, self._choosers, deal, choice)
+            seconds += time.perf_counter() - began
+            cpu_seconds += time.thread_time() - cpu_began
+            if not count:
+                break
+            number, turn = table.state[:MOVES_OF].tolist()
+            choice = self.seats[table.seats[turn] ^ number & 1].choose(_turn(table, turn, count))
+        # The loop has no clock, so its time is shared out by moves among the players that it ran.
+        made = table.state[MOVES_OF:].tolist()
+        for seat, moves in zip(self.seats, made, strict=True):
+            share = moves / max(sum(made), 1)
+            seat.thinking.add(Thinking(moves, share * seconds, share * cpu_seconds))
+
+
+def _turn(table: Table, turn: int, count: int) -> Turn:
+    return Turn(
+        table.positions[: turn + 1],
+        table.seats[: turn + 1],
+        table.moves[:turn],
+        int(table.rolls[turn]),
+        table.options.positions[:count],
+        table.options.moves[:count],
+    )
