@@ -29,7 +29,9 @@ class Convolution:
 class NetworkSpec:
     """Optional convolutions, then dense hidden layers, then `outputs` linear units.
 
-    `inputs` is (features,) or (channels, height, width).
+    `inputs` is (features,) or (channels, height, width). If `residual`, the convolutions after the
+    first come in pairs, each with a skip around it. With `point_outputs`, every point has that many
+    linear units and the dense layers read the mean over points, so the net fits any board.
     """
 
     inputs: tuple[int, ...]
@@ -37,6 +39,8 @@ class NetworkSpec:
     outputs: int
     activation: Literal["relu", "sigmoid"] = "relu"
     convolutions: tuple[Convolution, ...] = ()
+    residual: bool = False
+    point_outputs: int = 0
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "NetworkSpec":
@@ -56,6 +60,10 @@ class NetworkSpec:
             shapes[f"convolutions.{i}.bias"] = (layer.channels,)
             channels = layer.channels
             sides = [(side + 2 * layer.padding - layer.size) // layer.stride + 1 for side in sides]
+        if self.point_outputs:
+            shapes["points.weight"] = (self.point_outputs, channels)
+            shapes["points.bias"] = (self.point_outputs,)
+            sides = []
         widths = (channels * int(np.prod(sides)), *self.hidden, self.outputs)
         for i, (inputs, outputs) in enumerate(itertools.pairwise(widths)):
             shapes[f"dense.{i}.weight"] = (outputs, inputs)

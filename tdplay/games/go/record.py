@@ -1,0 +1,151 @@
+"""A game of Go as people, files and controllers play it: with setup stones, undo and reasons.
+
+It runs the same rules as the kernels, as plain Python, so nothing has to be compiled for it.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from tdplay.core.errors import InputError
+from tdplay.games.go import rules
+from tdplay.games.go.bitboard import Points, first, whole_board
+from tdplay.games.go.game import Go
+from tdplay.games.go.notation import BLACK, COLOURS, WHITE, move_name
+
+
+class IllegalMove(InputError):
+    """A move that can be read but that the rules forbid."""
+
+
+class Frame(NamedTuple):
+    """A position, and the move that made it. Setting stones up is no move."""
+
+    position: np.ndarray
+    move: int | None = None
+
+    @property
+    def to_move(self) -> int:
+        return int(self.position[rules.WHITE])
+
+    @property
+    def stones(self) -> tuple[Points, Points]:
+        """Black's and White's."""
+        own, other = rules.stones_of(self.position)
+        return (other, own) if self.to_move == WHITE else (own, other)
+
+
+def moves_in(size: int, points: Points) -> list[int]:
+    moves = []
+    while points:
+        moves.append(rules.move_of(size, points))
+        points ^= first(points)
+    return moves
+
+
+def points_of(size: int, moves: Iterable[int]) -> Points:
+    return sum(rules.point_of(size, move) for move in set(moves))
+
+
+def position_of(black: Points, white: Points, to_move: int) -> np.ndarray:
+    position = np.zeros(rules.WIDTH, np.int64)
+    rules.set_stones(position, *((white, black) if to_move == WHITE else (black, white)))
+    position[rules.KO], position[rules.WHITE] = rules.NO_KO, to_move
+    return position
+
+
+@dataclass
+class Record:
+    game: Go
+    frames: list[Frame] = field(default_factory=list)
+    names: tuple[str, str] = COLOURS
+    result: str = ""  # as SGF writes it
+
+    def __post_init__(self) -> None:
+        if not self.frames:
+            self.frames = [Frame(np.zeros(rules.WIDTH, np.int64))]
+            self.game.start(self.frames[0].position)
+
+    @classmethod
+    def of_moves(cls, game: Go, moves: Iterable[int]) -> Self:
+        record = cls(game)
+        for move in moves:
+            record.play(int(move))
+        return record
+
+    @property
+    def last(self) -> Frame:
+        return self.frames[-1]
+
+    @property
+    def moves(self) -> list[int]:
+        return [frame.move for frame in self.frames if frame.move is not None]
+
+    @property
+    def both_passed(self) -> bool:
+        return bool(self.last.position[rules.PASSES] >= 2)
+
+    def play(self, move: int, colour: int | None = None, *, any_rules: bool = False) -> None:
+        """Either colour may move at any time. `any_rules` allows suicide and repetition."""
+        size, name = self.game.size, move_name(self.game.size, move)
+        position = self.position_for(colour)
+        is_stone = move < size * size
+        if is_stone and rules.point_of(size, move) & sum(self.last.stones):
+            raise IllegalMove(f"{name} is occupied")
+        rules.play(size, position, move, position)
+        if is_stone:
+            other, own = rules.stones_of(position)
+            empty = whole_board(size) & ~(own | other)
+            lost = rules.breathless(rules.point_of(size, move), own, empty)
+            rules.set_stones(position, other, own ^ lost)
+            if lost and not any_rules:
+                raise IllegalMove(f"{name} is suicide: the stone would have no liberty")
+            if not any_rules:
+                self._refuse_repetition(name, Frame(position).stones)
+        self.frames.append(Frame(position, move))
+
+    def _refuse_repetition(self, name: str, stones: tuple[Points, Points]) -> None:
+        for age, frame in enumerate(reversed(self.frames)):
+            if frame.stones == stones:
+                why = "retakes the ko at once" if age == 1 else "repeats an earlier board (superko)"
+                raise IllegalMove(f"{name} {why}: play elsewhere first")
+
+    def set_up(self, black: Points, white: Points, to_move: int) -> None:
+        """Replace the whole board. Before the first move this is the starting position."""
+        if self.last.move is None:
+            self.frames.pop()
+        self.frames.append(Frame(position_of(black, white, to_move)))
+
+    def undo(self) -> None:
+        if not self.moves:
+            raise InputError("cannot undo: no move has been played")
+        while self.frames.pop().move is None:
+            pass
+
+    def position_for(self, colour: int | None = None) -> np.ndarray:
+        """A copy of the last position with `colour` to move, and not over even after two passes."""
+        if colour not in (None, self.last.to_move):
+            return position_of(*self.last.stones, 1 - self.last.to_move)
+        position = self.last.position.copy()
+        position[rules.PASSES] = min(position[rules.PASSES], 1)
+        return position
+
+    def positions(self, colour: int | None = None) -> np.ndarray:
+        """The (t, width) game so far, for a search by `colour`."""
+        return np.stack(
+            [*(frame.position for frame in self.frames[:-1]), self.position_for(colour)]
+        )
+
+    def areas(self, dead: Points = 0) -> tuple[Points, Points]:
+        """Black's and White's, once the `dead` stones are lifted."""
+        stones = self.last.stones
+        return rules.areas(
+            whole_board(self.game.size), stones[BLACK] & ~dead, stones[WHITE] & ~dead
+        )
+
+    def area_score(self, dead: Points = 0) -> float:
+        """Black's lead after komi."""
+        black, white = self.areas(dead)
+        return black.bit_count() - white.bit_count() - self.game.komi

@@ -1,0 +1,84 @@
+"""Further operations that a game may add, for tree search and for convolutional policy nets."""
+
+from typing import Any, Protocol
+
+import numpy as np
+
+from tdplay.core.compiler import copy_row, inline, operations, optional_operations
+from tdplay.core.randomness import below, draw
+from tdplay.games.protocol import Game, turn_passes
+from tdplay.games.steps import MoveBuffer
+
+LONGEST_PLAYOUT = 10_000
+
+
+@optional_operations
+class TreeRules:
+    """Shortcuts for tree search. Without them it makes do with `successors`."""
+
+    def promising_moves(self: Any, position: np.ndarray, chance: int, buffer: MoveBuffer) -> int:
+        """Write legal move ids to `buffer.moves`; those that can never help may be left out."""
+        return self.successors(position, chance, buffer.positions, buffer.moves)
+
+    def apply_move(
+        self: Any,
+        position: np.ndarray,
+        chance: int,
+        move: int,
+        buffer: MoveBuffer,
+        after: np.ndarray,
+    ) -> None:
+        """Write the position that a legal move leads to. `buffer` is scratch."""
+        for i in range(self.successors(position, chance, buffer.positions, buffer.moves)):
+            if buffer.moves[i] == move:
+                copy_row(after, buffer.positions[i])
+
+    def play_out(self: Any, position: np.ndarray, stream: np.ndarray, buffer: MoveBuffer) -> float:
+        """The mover's points at the end of a random game. `position` may be overwritten."""
+        sign = 1.0
+        for _ in range(LONGEST_PLAYOUT):
+            if self.result(position) >= 0:
+                return sign * self.worth[self.result(position)]
+            outcomes = self.chances(position, buffer.probabilities)
+            chance = draw(stream, buffer.probabilities, outcomes)
+            count = self.successors(position, chance, buffer.positions, buffer.moves)
+            copy_row(position, buffer.positions[below(stream, count)])
+            if turn_passes(self, position):
+                sign = -sign
+        return 0.0
+
+
+@operations
+class _TerritoryRules(Protocol):
+    def planes(self, position: np.ndarray, order: np.ndarray, out: np.ndarray) -> None:
+        """Write the net's inputs to `out` (points, planes), with point p in row `order[p]`."""
+
+    def ownership(self, position: np.ndarray, out: np.ndarray) -> None:
+        """Write whose each point would be if the game ended now: 1 the mover's, -1 or 0."""
+
+    def head_start(self, position: np.ndarray) -> float:
+        """What is added to the mover's sum of points at the end."""
+
+
+class TerritoryGame(Game, _TerritoryRules, Protocol):
+    """A game of alternate moves on a grid, won by owning more of it. A policy net can learn one.
+
+    Its move ids are the points, row by row, and then a pass.
+    """
+
+    @property
+    def plane_shape(self) -> tuple[int, int, int]:
+        """(planes, height, width)."""
+
+    @property
+    def symmetries(self) -> np.ndarray:
+        """(symmetries, move ids): each move's image. The identity comes first."""
+
+
+@inline
+def has_occurred(key: int, history: np.ndarray) -> bool:
+    """Whether a `history_key` forbids its position, given the keys so far."""
+    found = False
+    for i in range(len(history)):
+        found |= history[i] == key
+    return found and key != 0
