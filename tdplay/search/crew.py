@@ -1,9 +1,10 @@
 """The threads of a search. They share out positions and chance outcomes, and keep own caches."""
 
+import contextlib
 import itertools
 import threading
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,9 +14,10 @@ from tdplay.games.protocol import Game
 from tdplay.search.expectiminimax import BEGIN, DONE, NO_PAUSE, Question, Searcher, search
 from tdplay.search.nodes import Nets
 from tdplay.search.stakes import Stakes
-from tdplay.search.tree import Sieve, Stack, new_tree
+from tdplay.search.tree import Sieve, Stack, forget, new_tree
 from tdplay.search.watch import Watch
 
+_USUAL_PLIES = 4
 _SLICE = 1000  # leaves between looks at the clock
 _SHARED_FROM = 3  # plies; shallower work is over before another thread could start on it
 
@@ -50,22 +52,37 @@ class Crew:
     def sieve_for(self, plies: int) -> Sieve:
         return self.frontier if plies <= 2 else self.interior
 
-    def new_searcher(self, stakes: Stakes, plies: int) -> Searcher:
+    def __reduce__(self) -> tuple[Any, ...]:
+        """For a worker on another machine, which has one thread."""
+        return Crew, (self.game, self.nets, self.frontier, self.interior)
+
+    @contextlib.contextmanager
+    def searcher(self, stakes: Stakes, plies: int) -> Iterator[Searcher]:
+        """Lends one that no other thread is using."""
+        try:
+            searcher = self._idle.pop()
+        except IndexError:
+            searcher = self._new_searcher(stakes, max(plies, _USUAL_PLIES))
+        if len(searcher.tree.stack.frames) < plies:
+            searcher = self._new_searcher(stakes, 2 * plies)
+        try:
+            yield searcher
+        finally:
+            self._idle.append(searcher)
+
+    def _new_searcher(self, stakes: Stakes, plies: int) -> Searcher:
         nets = Nets(self.nets.main.fork(), self.nets.pruner.fork())
         tree = new_tree(self.game, stakes.equity_count, plies)
         return Searcher(nets, tree, self.frontier, self.interior)
 
     def forget(self) -> None:
-        """Empty the caches, whose entries can differ from fresh values in the last digit."""
         for searcher in self._idle:
-            searcher.tree.evaluations.keys.fill(0)
-            searcher.tree.results.keys.fill(0)
+            forget(searcher.tree)
 
     def open(self, stakes: Stakes, question: Question) -> Stack:
         """Answer at once. The stack holds the root's children until the next question."""
-        searcher = self._take(stakes, question.plies)
-        search(self.game, stakes, searcher, question, BEGIN, NO_PAUSE)
-        self._idle.append(searcher)
+        with self.searcher(stakes, question.plies) as searcher:
+            search(self.game, stakes, searcher, question, BEGIN, NO_PAUSE)
         return searcher.tree.stack
 
     def answers(
@@ -101,20 +118,10 @@ class Crew:
             for first, end in itertools.pairwise(chances * i // parts for i in range(parts + 1))
         ]
 
-    def _take(self, stakes: Stakes, plies: int) -> Searcher:
-        try:
-            searcher = self._idle.pop()
-        except IndexError:
-            return self.new_searcher(stakes, max(plies, 4))
-        if len(searcher.tree.stack.frames) < plies:
-            return self.new_searcher(stakes, 2 * plies)
-        return searcher
-
     def _answer(self, job: _Job, piece: tuple[int, _Part]) -> tuple[np.ndarray | None, _Part]:
         index, part = piece
-        searcher, level = self._take(job.stakes, part.question.plies), BEGIN
-        stack = searcher.tree.stack
-        try:
+        with self.searcher(job.stakes, part.question.plies) as searcher:
+            stack, level = searcher.tree.stack, BEGIN
             while not (job.watch.is_over() or job.abandoned.is_set()):
                 level = search(self.game, job.stakes, searcher, part.question, level, _SLICE)
                 if job.watch.progress:
@@ -122,9 +129,7 @@ class Crew:
                     job.watch.progress(sum(job.done.copy().values()) / job.questions, job.label)
                 if level == DONE:
                     return stack.totals[0].copy(), part
-            return None, part
-        finally:
-            self._idle.append(searcher)
+        return None, part
 
 
 def _fraction_done(stack: Stack, level: int) -> float:

@@ -1,4 +1,4 @@
-"""A player's search options, as typed in `default:ply=3,width=8 3`."""
+"""The options of a search, as typed in `default:ply=3,width=8 3`, and those of a rollout."""
 
 import dataclasses
 
@@ -21,3 +21,12 @@ class SearchSettings(Settings):
     prune_margin: float | None = setting(None, "How far behind its best those may be.")
     filters: bool = setting(True, "With false, filters that are not given are off.")
     bearoff: bool = setting(True, "Whether backgammon uses the exact bear-off table.")
+
+
+@dataclasses.dataclass(frozen=True)
+class RolloutSettings(Settings):
+    trials: int = setting(36**2, "Games from each play. Default: 1,296.", low=2, high=1e9)
+    truncate: int | None = setting(None, "End each trial after this many turns.", low=1, high=1e6)
+    error: float = setting(0.0, "Stop once every standard error is this small.")
+    drop: bool = setting(True, "Stop rolling out hopeless plays. Default: yes.")
+    luck: bool = setting(True, "Subtract each roll's luck. Default: yes.")

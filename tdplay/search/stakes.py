@@ -36,6 +36,9 @@ class Stakes(Protocol):
     def back_up(self, side: int, row: np.ndarray) -> None:
         """Change the equities to those that follow from the best use of the stakes by `side`."""
 
+    def can_act(self, side: int) -> bool:
+        """Whether `side` has any decision to make about the stakes."""
+
     def acted_on(self, side: int, row: np.ndarray) -> tuple[Self, bool]:
         """The stakes after that best use, and whether it ends the game."""
 
@@ -59,6 +62,9 @@ class Points(NamedTuple):
 
     def back_up(self, side: int, row: np.ndarray) -> None:
         pass
+
+    def can_act(self, side: int) -> bool:
+        return False
 
     def acted_on(self, side: int, row: np.ndarray) -> tuple["Points", bool]:
         return self, False

@@ -119,6 +119,12 @@ def new_tree(game: Game, equity_count: int, plies: int) -> Tree:
     return Tree(stack, scratch, _new_cache(outcomes), _new_cache(columns + 2))
 
 
+def forget(tree: Tree) -> None:
+    """Empty the caches, whose entries can differ from fresh values in the last digit."""
+    tree.evaluations.keys.fill(0)
+    tree.results.keys.fill(0)
+
+
 def _new_cache(columns: int) -> Cache:
     return Cache(np.zeros(CACHE_SLOTS, np.uint64), np.empty((CACHE_SLOTS, columns), np.float32))
 

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from tdplay.core.models import Model, Network
 from tdplay.games.fitting import game_for
 from tdplay.games.protocol import Game
+from tdplay.games.registry import load_game
 from tdplay.search import deepening
 from tdplay.search.crew import Crew
 from tdplay.search.deepening import Decision
@@ -20,6 +22,7 @@ from tdplay.search.settings import SearchSettings
 from tdplay.search.stakes import Points, Stakes
 from tdplay.search.watch import UNWATCHED, Watch
 from tdplay.selfplay.player_protocol import read_options
+from tdplay.selfplay.players import find_model, parse_spec
 
 History = Sequence[int] | np.ndarray  # the `history_key` of each earlier position
 NO_HISTORY = np.zeros(0, np.int64)
@@ -109,10 +112,10 @@ class Agent:
         return Estimate(row[:outcomes], float(row[outcomes]), plies)
 
     def chance_equities(
-        self, position: np.ndarray, stakes: Stakes | None = None
+        self, position: np.ndarray, stakes: Stakes | None = None, plies: int = 1
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Each chance outcome's probability, and the 1-ply equity of the best move after it."""
-        question = Question(position, 2, NO_HISTORY, self.crew.interior)
+        """Each chance outcome's probability, and the equity of the best move after it."""
+        question = Question(position, plies + 1, NO_HISTORY, self.crew.interior)
         stack = self.crew.open(stakes or self._stakes(), question)
         starts = stack.starts[0, : stack.frames["end_chance"][0] + 1]
         equities = stack.rows[0, : starts[-1], len(self.game.worth)]
@@ -136,6 +139,21 @@ def make_agent(
 
         return BackgammonAgent(game, model, settings, threads)
     return Agent(game, model, settings, threads)
+
+
+def load_agent(
+    game: "str | Path | Game",
+    spec: str | Path = "default",
+    threads: int | None = 1,
+    ply: int | None = None,
+) -> Agent:
+    """From a player's spec, such as `default:ply=3`. `ply` serves if the spec has no depth."""
+    name, options = parse_spec(str(spec))
+    options.pop("name", None)
+    fitted, model = find_model(load_game(game), name)
+    return make_agent(
+        fitted, model, options if "time" in options else {"ply": ply, **options}, threads
+    )
 
 
 def _keys(history: History) -> np.ndarray:

@@ -57,9 +57,11 @@ class BackgammonAgent(Agent):
         analysis = self.cube(situation, watch)
         return Evaluation(analysis.probabilities, analysis.equity, analysis.plies)
 
-    def luck(self, situation: Situation) -> float:
-        """The 1-ply equity after the best play of the dice, less its mean over all rolls."""
-        probabilities, equities = self.chance_equities(situation.position(), stakes_of(situation))
+    def luck(self, situation: Situation, plies: int = 1) -> float:
+        """The equity after the best play of the dice, less its mean over all rolls."""
+        probabilities, equities = self.chance_equities(
+            situation.position(), stakes_of(situation), plies
+        )
         return float(equities[_chance(situation)] - probabilities @ equities)
 
     def _decision(self, situation: Situation) -> Decision:

@@ -9,7 +9,12 @@ from tdplay import load_game
 from tdplay.games import steps
 from tdplay.games.backgammon import cube
 from tdplay.games.backgammon.board import Board, chance_of
-from tdplay.games.backgammon.match_equity import match_chance, stakes_of, winning_chance
+from tdplay.games.backgammon.match_equity import (
+    EFFICIENCIES,
+    match_chance,
+    stakes_of,
+    winning_chance,
+)
 from tdplay.games.backgammon.rules import ROLLS
 from tdplay.games.backgammon.situation import START, Owner, Situation
 from tdplay.selfplay.agent import make_agent
@@ -105,7 +110,7 @@ def test_last_roll_verdicts(agent, own, other, stakes, verdict):
 
 @pytest.mark.parametrize("gammons", [0.0, 0.3])
 def test_a_leaf_follows_janowskis_money_formulas(gammons):
-    wins, x = 0.6, cube.efficiency(START.position())
+    wins, x = 0.6, EFFICIENCIES[cube.CONTACT]
     row = np.zeros(13, np.float32)
     row[1:4] = wins * gammons, wins * (1 - gammons), 1 - wins
     stakes_of(Situation(owner=Owner.OWN, cube=2)).appraise(GAME, START.position(), 0, row)

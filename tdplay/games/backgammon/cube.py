@@ -22,7 +22,7 @@ NOBODY = -1
 CARRIED_LEVELS = 4  # a row reaches to eight times the present cube
 MODELLED_LEVELS = 6  # take points allow for redoubles to 32 times
 DEAD, LIVE, FREE = range(3)  # a side's use of the cube; FREE when a double risks nothing
-CONTACT_EFFICIENCY = 0.68
+CONTACT = 0  # the index of its efficiency; a race has that of the pips of the side on roll
 _TINY = 1e-9
 
 
@@ -38,7 +38,8 @@ class Cube(NamedTuple):
 
     payoffs: np.ndarray  # (2, levels, 6) float32: to a side, for each outcome
     uses: np.ndarray  # (2, levels): DEAD, LIVE or FREE
-    table_key: int  # a hash of those two
+    efficiencies: np.ndarray  # how near to the take point a double comes: 0 is dead, 1 perfect
+    table_key: int  # a hash of those three
     holder: int = NOBODY
     level: int = 0
 
@@ -62,7 +63,12 @@ class Cube(NamedTuple):
         if _levels(self, MODELLED_LEVELS) == 1:
             row[OUTCOMES] = self.rough_equity(game, side, row)
         else:
-            _blend(self, side, row, efficiency(position))
+            _blend(
+                self,
+                side,
+                row,
+                self.efficiencies[min(race_pips(position), len(self.efficiencies) - 1)],
+            )
 
     def back_up(self, side: int, row: np.ndarray) -> None:
         for step in range(_levels(self, CARRIED_LEVELS) - 1):
@@ -71,13 +77,17 @@ class Cube(NamedTuple):
                 doubled = min(row[column_of(step + 1, 1 - side)], cashed)
                 row[column_of(step, side)] = max(row[column_of(step, side)], doubled)
 
+    def can_act(self, side: int) -> bool:
+        return _may_double(self, side, 0)
+
     def acted_on(self, side: int, row: np.ndarray) -> tuple["Cube", bool]:
         taken, cashed = row[column_of(1, 1 - side)], self.payoffs[side, self.level, WIN]
-        if not _may_double(self, side, 0) or min(taken, cashed) <= row[OUTCOMES]:
+        if min(taken, cashed) <= row[OUTCOMES]:
             return self, False
         if cashed < taken:
             return self, True
-        return Cube(self.payoffs, self.uses, self.table_key, 1 - side, self.level + 1), False
+        payoffs, uses, efficiencies, table_key, _, level = self
+        return Cube(payoffs, uses, efficiencies, table_key, 1 - side, level + 1), False
 
 
 @inline
@@ -97,15 +107,15 @@ def _may_double(cube: Cube, side: int, step: int) -> bool:
 
 
 @inline
-def efficiency(position: np.ndarray) -> float:
-    """How near the cube comes to being turned at the take point: 0 is dead, 1 is perfect."""
+def race_pips(position: np.ndarray) -> int:
+    """The pip count of the side on roll, or CONTACT while a checker can still be hit."""
     own, other = held_points(position[0], position[1]), held_points(position[2], position[3])
     if highest_bit(own | 1) + highest_bit(other | 1) > BAR:
-        return CONTACT_EFFICIENCY
+        return CONTACT
     pips = 0
     for point in range(1, BAR):
         pips += point * count_at(position[0], position[1], point)
-    return min(max(0.55 + 0.00125 * pips, 0.6), 0.7)
+    return pips
 
 
 @inline

@@ -14,6 +14,7 @@ from tdplay.games.backgammon.situation import MAX_CUBE, START, Owner, Situation
 
 TABLE_FORMAT = Format("match-equities", 1)
 SHIPPED_TABLE = Path(__file__).with_name("match_equities.json")
+EFFICIENCIES = np.interp(np.arange(121), [0, 1, 40, 120], [0.68, 0.6, 0.6, 0.7])
 _POINTS = (3, 2, 1, -1, -2, -3)
 _HOLDERS = {Owner.OWN: 0, Owner.OTHER: 1, Owner.CENTRED: NOBODY}
 
@@ -88,8 +89,10 @@ def stakes_by(equities: MatchEquities, situation: Situation) -> Cube:
         [[_use(cube, needed[side], needed[1 - side]) for cube in cubes] for side in (0, 1)]
     )
     uses[:, -1] = DEAD
-    digest = hashlib.blake2b(payoffs.tobytes() + uses.tobytes(), digest_size=7).digest()
-    return Cube(payoffs, uses, int.from_bytes(digest), _HOLDERS[situation.owner], 0)
+    digest = hashlib.blake2b(
+        payoffs.tobytes() + uses.tobytes() + EFFICIENCIES.tobytes(), digest_size=7
+    ).digest()
+    return Cube(payoffs, uses, EFFICIENCIES, int.from_bytes(digest), _HOLDERS[situation.owner], 0)
 
 
 def _use(cube: int, own_away: int, other_away: int) -> int:

@@ -1,0 +1,85 @@
+"""Compute the match equity table that tdplay ships, by rolling out one game at every score.
+
+    python -m scripts.match_equity_table --out tdplay/games/backgammon/match_equities.json
+
+A game at one score needs only the equities of the scores that can follow it, so the table is built
+from the end of the match backward, out of nothing but self-play.
+"""
+
+import argparse
+import math
+import time
+from pathlib import Path
+
+from tqdm import tqdm
+
+from tdplay.core.files import write_json
+from tdplay.core.workers import Workers
+from tdplay.games.backgammon.match_equity import (
+    TABLE_FORMAT,
+    MatchEquities,
+    match_chance,
+    stakes_by,
+)
+from tdplay.games.backgammon.situation import MAX_MATCH_LENGTH, Situation
+from tdplay.search.playouts import Start
+from tdplay.search.rollout import STRATA, roll_out
+from tdplay.search.settings import RolloutSettings
+from tdplay.search.watch import UNWATCHED
+from tdplay.selfplay.agent import Agent, load_agent
+from tdplay.selfplay.rollouts import policy_of
+
+TRIAL_DEVIATION = 0.2  # of a luck-adjusted game, in normalised equity
+
+
+def roll_out_score(
+    workers: Workers, agent: Agent, known: MatchEquities, situation: Situation, options
+) -> tuple[float, int]:
+    """The chance of winning the match, and the games played. Each side opens on the same dice."""
+    point = match_chance(situation, 1, known) - match_chance(situation, 0, known)
+    pairs = (point * TRIAL_DEVIATION / options.error) ** 2 / 2
+    settings = RolloutSettings(
+        trials=STRATA * max(math.ceil(pairs / STRATA), options.fewest_rounds), drop=False
+    )
+    stakes = stakes_by(known, situation)
+    starts = [Start(situation.position(), side, stakes, False) for side in (0, 1)]
+    policy = policy_of(agent, settings)
+    tally = roll_out(workers, agent.crew, starts, policy, settings, options.seed, UNWATCHED)
+    equity = float(tally.mean(0)[-1] + tally.mean(1)[-1]) / 2
+    return round(match_chance(situation, equity, known), 6), 2 * settings.trials
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--player", default="default")
+    parser.add_argument("--length", type=int, default=MAX_MATCH_LENGTH)
+    parser.add_argument("--error", type=float, default=0.0006, help="aimed at for each score")
+    parser.add_argument("--fewest-rounds", type=int, default=3, help="of 72 games, for a score")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--threads", type=int)
+    options = parser.parse_args()
+
+    agent, length, games = load_agent("backgammon", options.player, ply=1), options.length, 0
+    known = MatchEquities([[0.5] * length for _ in range(length)], [0.5] * length)
+    scores = [(trailer, 1, True) for trailer in range(2, length + 1)]
+    scores += [(a, b, False) for b in range(1, length) for a in range(b + 1, length + 1)]
+    with Workers(options.threads) as workers:
+        for trailer, leader, post_crawford in tqdm(scores, mininterval=5):
+            crawford = leader == 1 and not post_crawford
+            score = (length - trailer, length - leader)
+            situation = Situation(score=score, length=length, crawford=crawford, opening=True)
+            chance, played = roll_out_score(workers, agent, known, situation, options)
+            games += played
+            if post_crawford:
+                known.post_crawford[trailer - 1] = chance
+            else:
+                known.table[trailer - 1][leader - 1] = chance
+                known.table[leader - 1][trailer - 1] = round(1 - chance, 6)
+    made = {"model": agent.model.digest(), "plies": agent.plies, "games": games}
+    made |= {"seed": options.seed, "cpu_seconds": round(time.process_time())}
+    write_json(options.out, TABLE_FORMAT, {"made": made, **known._asdict()})
+
+
+if __name__ == "__main__":
+    main()
