@@ -43,7 +43,7 @@ class Line(NamedTuple):
 class TreeSearch:
     """Call `look_at`, then `run` as often as wanted, and read `lines`."""
 
-    def __init__(self, game: Game, guide: Guide | None = None, seed: int = 0) -> None:
+    def __init__(self, game: Game, guide: Guide | None = None) -> None:
         if game.players != 2:
             raise InputError(f"tree search needs two players, and {game.spec.name} has one")
         self.game, self.guide = game, guide
@@ -58,7 +58,7 @@ class TreeSearch:
             exploration=0.8 if guide else 5.0,
             caution=0.15 if guide else -0.5,
             buffer=steps.move_buffer(game),
-            stream=new_stream(seed),
+            stream=new_stream(0),
         )
 
     @property
@@ -80,8 +80,9 @@ class TreeSearch:
         self.tree = self.tree._replace(root=root, history=np.array(keys, np.int64))
         self._seen = positions.copy()
 
-    def forget(self) -> None:
-        """Have the next `look_at` start afresh."""
+    def forget(self, seed: int) -> None:
+        """Have the next `look_at` start afresh, with random numbers from `seed`."""
+        self.tree.stream[:] = new_stream(seed)
         self._seen = self._seen[:0]
 
     def run(self, simulations: int | None = None, seconds: float | None = None) -> int:

@@ -135,7 +135,9 @@ def _descend(game: Game, tree: Tree) -> int:
         if node.chance == BEFORE_CHANCE:
             outcomes = game.chances(tree.positions[index], tree.buffer.probabilities)
             chosen = node.first_edge + draw(tree.stream, tree.buffer.probabilities, outcomes)
-        elif (chosen := _best_edge(tree, index)) == NO_NODE:
+        else:
+            chosen = _best_edge(tree, index)
+        if chosen == NO_NODE:
             return NO_NODE
         edge = tree.edges[chosen]
         if edge.child == NO_NODE:

@@ -2,13 +2,11 @@
 
 import functools
 import time
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tdplay.core.models import Model
-from tdplay.core.settings import Settings, setting
 from tdplay.games import steps
 from tdplay.games.go import rules
 from tdplay.games.go.bitboard import Points, adjacent, connected, first, whole_board
@@ -16,30 +14,15 @@ from tdplay.games.go.game import WIN, Go
 from tdplay.games.go.notation import WHITE
 from tdplay.games.go.record import Frame, Record, moves_in, position_of
 from tdplay.search.mcts import Line, TreeSearch
+from tdplay.search.mcts_settings import TreeSettings
 from tdplay.selfplay.player_protocol import Player, Turn
 
-DEFAULT_SIMULATIONS, DEFAULT_SECONDS = 12_000, 0.9
 SETTLED_SIMULATIONS = 200  # enough to check a move on a settled board
 SLICE = 128  # simulations between looks at whether the choice can still change
 SURE = 0.8  # ownership from which a point counts as settled
 CLOSE_ENOUGH = 0.02  # of utility: what a tidier move may seem to lose
 WIN_WEIGHT, LEAD_WEIGHT = 0.5, 0.25
 PASS_HANDICAP = 2.0  # logits; after a pass, the pass that ends the game is at most this unlikely
-
-
-@dataclass(frozen=True)
-class TreeSettings(Settings):
-    simulations: int | None = setting(None, "Simulations a move.", low=1, high=1e9)
-    time: float | None = setting(None, "Seconds a move.", low=0.001, high=86_400)
-    noise: float = setting(0.0, "Random logits added to the policy, to weaken it.", high=100)
-    cleanup: bool = setting(True, "Capture dead stones before passing.")
-    threads: int = setting(1, "Threads for the net.", low=1, high=1024)
-    device: str = setting("cpu", "cpu or cuda.")
-
-    def budget(self) -> tuple[int | None, float | None]:
-        if self.simulations or self.time:
-            return self.simulations, self.time
-        return DEFAULT_SIMULATIONS, DEFAULT_SECONDS
 
 
 class Verdict(NamedTuple):
@@ -72,7 +55,7 @@ class GoAgent(Player):
 
     def new_game(self, seed: int) -> None:
         self._generator = np.random.default_rng(seed)
-        self.search.forget()
+        self.search.forget(seed)
 
     def identity(self) -> dict[str, Any]:
         return {"engine": "tdplay", "sha256": self.model.digest(), **self.settings.record()}
@@ -120,9 +103,7 @@ class GoAgent(Player):
                 chain = connected(first(stones), stones)
                 stones ^= chain
                 dead |= chain if sign * by_mover[:, moves_in(size, chain)].mean() < -0.3 else 0
-        owners = np.zeros(size * size)
-        for sign, area in zip((1, -1), Record(self.game, [frame]).areas(dead), strict=True):
-            owners[moves_in(size, area)] = sign
+        owners = Record(self.game, [frame]).owners(dead)
         return Verdict(ownership, dead, bool((by_mover * owners > SURE).all()))
 
     def _think(self, simulations: int | None, deadline: float | None) -> None:

@@ -11,11 +11,20 @@ from tdplay.games.go import rules
 from tdplay.games.go.game import Go
 from tdplay.games.go.record import Frame, Record, position_of
 from tdplay.games.protocol import Game
+from tdplay.search.mcts_settings import TreeSettings
 from tdplay.selfplay.engines.gtp import GnuGo, GtpEngine
-from tdplay.selfplay.go_agent import GoAgent, TreeSettings
+from tdplay.selfplay.go_agent import GoAgent
 from tdplay.selfplay.player_protocol import RESIGN, Player, Turn, read_options
 
 SHIPPED_SIZES = (5, 7, 9)
+LEVELS = {  # as options of the shipped model
+    "beginner": "simulations=1,noise=4",
+    "casual": "simulations=1,noise=1.5",
+    "intermediate": "simulations=1",
+    "advanced": "simulations=32",
+    "expert": "simulations=400",
+    "champion": "time=1",
+}
 
 
 def load(game: Go, name: str, options: Mapping[str, str]) -> Player | None:

@@ -1,4 +1,4 @@
-"""A net's inputs, as the mover sees them: sparse ones for an MLP, planes for a convolutional net."""
+"""A net's inputs, as the mover sees them: sparse ones for an MLP, planes for convolutions."""
 
 import numpy as np
 

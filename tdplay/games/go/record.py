@@ -13,7 +13,7 @@ from tdplay.core.errors import InputError
 from tdplay.games.go import rules
 from tdplay.games.go.bitboard import Points, first, whole_board
 from tdplay.games.go.game import Go
-from tdplay.games.go.notation import BLACK, COLOURS, WHITE, move_name
+from tdplay.games.go.notation import COLOURS, WHITE, move_name
 
 
 class IllegalMove(InputError):
@@ -138,14 +138,15 @@ class Record:
             [*(frame.position for frame in self.frames[:-1]), self.position_for(colour)]
         )
 
-    def areas(self, dead: Points = 0) -> tuple[Points, Points]:
-        """Black's and White's, once the `dead` stones are lifted."""
-        stones = self.last.stones
-        return rules.areas(
-            whole_board(self.game.size), stones[BLACK] & ~dead, stones[WHITE] & ~dead
-        )
+    def owners(self, dead: Points = 0) -> np.ndarray:
+        """For each point 1 if it is Black's, -1 or 0, once the `dead` stones are lifted."""
+        size, (black, white) = self.game.size, self.last.stones
+        owners = np.zeros(size * size)
+        areas = rules.areas(whole_board(size), black & ~dead, white & ~dead)
+        for sign, area in zip((1, -1), areas, strict=True):
+            owners[moves_in(size, area)] = sign
+        return owners
 
     def area_score(self, dead: Points = 0) -> float:
         """Black's lead after komi."""
-        black, white = self.areas(dead)
-        return black.bit_count() - white.bit_count() - self.game.komi
+        return float(self.owners(dead).sum()) - self.game.komi

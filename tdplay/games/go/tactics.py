@@ -87,7 +87,7 @@ def _cannot_run(board: Points, prey: Points, own: Points, other: Points) -> bool
 def ladders(
     board: Points, in_atari: Points, short: Points, own: Points, other: Points
 ) -> tuple[Points, Points]:
-    """The stones of `own`, of one or two liberties, that a ladder takes; the moves that start one."""
+    """Which of `own`'s stones with one or two liberties a ladder takes; the moves that start it."""
     doomed = starts = nowhere()
     left = in_atari | short
     while left:

@@ -60,6 +60,7 @@ class GtpEngine(Player):
 
     def new_game(self, seed: int) -> None:
         self._told = []
+        self.ask("protocol_version")  # so that it starts off the clock
 
     def choose(self, turn: Turn) -> int:
         size, commands = self.game.size, self._commands(turn)

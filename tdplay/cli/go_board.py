@@ -1,0 +1,67 @@
+"""A Go board for the terminal: on wood where there is colour, and in plain marks where not."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from rich.console import Console
+from rich.text import Text
+
+from tdplay.games.go.bitboard import Points
+from tdplay.games.go.game import handicap_stones
+from tdplay.games.go.notation import COLUMNS
+from tdplay.games.go.record import Record
+from tdplay.games.go.rules import point_of
+
+WOOD, DARK, LIGHT = np.array([[220, 179, 92], [120, 92, 44], [250, 232, 190]])
+GRID, BLACK, WHITE, MARK = "#6b4f1d", "#000000", "#ffffff", "bold #c01818"
+_CROSSINGS = ("└┴┘", "├┼┤", "┌┬┐")
+OWNED = 0.5  # without colour, ownership shows from here on
+
+
+def draw_board(
+    console: Console,
+    record: Record,
+    *,
+    plain: bool = False,
+    ownership: np.ndarray | None = None,
+    dead: Points = 0,
+    labels: Mapping[int, str] | None = None,
+) -> None:
+    """Brackets hold the last move. `ownership` runs from 1, Black's, to -1; labels are one wide."""
+    size, (black, white) = record.game.size, record.last.stones
+    wooden = console.color_system is not None and console.encoding.startswith("utf") and not plain
+    stars = handicap_stones(size, 5) if size == 9 else 0
+    wood = _shade(0) if wooden else ""
+    letters = Text("   " + "".join(f" {letter} " for letter in COLUMNS[:size]) + "   ")
+    lines = [letters]
+    for row in reversed(range(size)):
+        line = Text(f" {row + 1} ")
+        for column in range(size):
+            move = row * size + column
+            point, owner = point_of(size, move), 0 if ownership is None else ownership[move]
+            left, right = (" " if not wooden or column == end else "─" for end in (0, size - 1))
+            if point & (black | white):
+                left = right = " "
+                mark, ink = ("X", BLACK) if point & black else ("O", WHITE)
+                mark = "#" if point & dead else "●" if wooden else mark
+            elif labels and move in labels:
+                mark, ink = labels[move], MARK
+            elif wooden:
+                edges = [(index > 0) + (index == size - 1) for index in (row, column)]
+                mark, ink = "╋" if point & stars else _CROSSINGS[edges[0]][edges[1]], GRID
+            else:
+                empty = "+" if point & stars else "."
+                mark, ink = "x" if owner > OWNED else "o" if owner < -OWNED else empty, ""
+            sides = MARK if move == record.last.move else GRID
+            left, right = "()" if move == record.last.move else (left, right)
+            for text, colour in ((left, sides), (mark, ink), (right, sides)):
+                line.append(text, f"{colour} {_shade(owner)}" if wooden else "")
+        lines.append(line.append(f" {row + 1} "))
+    for line in (*lines, letters):
+        line.style = f"{GRID} {wood}" if wooden else ""
+        console.print(line)
+
+
+def _shade(owner: float) -> str:
+    red, green, blue = (WOOD + abs(owner) * ((DARK if owner > 0 else LIGHT) - WOOD)).astype(int)
+    return f"on rgb({red},{green},{blue})"
