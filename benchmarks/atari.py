@@ -1,0 +1,203 @@
+"""Every Atari figure: `python -m benchmarks.atari [FIGURE...] --device cuda`.
+
+With no figure named it measures them all, which takes about 40 minutes at the default lengths.
+"""
+
+import argparse
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+
+import numpy as np
+import psutil
+import torch
+from scipy import stats
+
+from tdplay import gpu_dqn_atari as atari
+from tdplay.core.workers import allowed_cpus
+from tdplay.gpu_dqn_atari.emulators import Emulators
+from tdplay.gpu_dqn_atari.frame_replay import COLUMNS, FrameReplay
+from tdplay.gpu_dqn_atari.protocols import protocol_for
+from tdplay.gpu_dqn_atari.published import TABLE_2013
+from tdplay.gpu_dqn_atari.settings import POOLS, DqnSettings
+from tdplay.gpu_dqn_atari.training import make_trainer, preset_for
+
+Work = Callable[[], int]  # does a little, and returns how many frames
+FRAME_SKIP = 4
+WARMUP = 512  # steps; speeds are those of learning, so the usual long warm-up is left out
+TIMED_REPLAY = 50_000
+
+
+def with_interval(values: list[float], digits: int) -> str:
+    margin = stats.t.ppf(0.975, len(values) - 1) * stats.sem(values)
+    return f"{statistics.fmean(values):,.{digits}f} ± {margin:,.{digits}f}"
+
+
+def race(contenders: dict[str, Work], options: argparse.Namespace) -> None:
+    """Time each in turn, round after round, and give the first's speed over each other's."""
+    speeds: dict[str, list[float]] = {name: [] for name in contenders}
+    for _ in range(options.rounds):
+        for name, work in contenders.items():
+            frames, began = 0, time.perf_counter()
+            while (seconds := time.perf_counter() - began) < options.seconds:
+                frames += work()
+            speeds[name].append(frames / seconds)
+    ours, *others = speeds
+    print(f"  {ours}: {with_interval(speeds[ours], 0)} frames/s")
+    for name in others:
+        ratios = [a / b for a, b in zip(speeds[ours], speeds[name], strict=True)]
+        print(f"  {name}: {with_interval(speeds[name], 0)}; ratio {with_interval(ratios, 2)}")
+
+
+def learning(preset: str, options: argparse.Namespace) -> Work:
+    changes = {"warmup": WARMUP, "replay": TIMED_REPLAY, "epsilon_steps": 1, "seed": options.seed}
+    settings = preset_for(preset, options.device).changed(changes | {"threads": options.threads})
+    trainer = make_trainer(options.game, settings)
+    for _ in range(3):  # past the warm-up, and the capture of CUDA graphs
+        trainer.step(0, 1 << 30)
+    return lambda: trainer.step(0, 1 << 30).work
+
+
+def stable_baselines(emulators: int, options: argparse.Namespace) -> Work:
+    """Its DQN on the 2015 schedule: a batch of 32 for every 4 steps, at the final ε."""
+    from stable_baselines3 import DQN
+    from stable_baselines3.common.env_util import make_atari_env
+    from stable_baselines3.common.vec_env import VecFrameStack
+
+    name = f"ale_py:{options.game.title().replace('_', '')}NoFrameskip-v4"
+    agent = DQN(
+        "CnnPolicy",
+        VecFrameStack(make_atari_env(name, emulators, options.seed), 4),
+        buffer_size=TIMED_REPLAY,
+        learning_starts=WARMUP,
+        batch_size=32,
+        train_freq=max(1, 4 // emulators),
+        gradient_steps=max(1, emulators // 4),
+        target_update_interval=10_000,
+        exploration_initial_eps=0.1,
+        exploration_final_eps=0.1,
+        device=options.device,
+    )
+    agent.learn(WARMUP + 32)
+
+    def work() -> int:
+        before = agent.num_timesteps
+        agent.learn(128, reset_num_timesteps=False)
+        return (agent.num_timesteps - before) * FRAME_SKIP
+
+    return work
+
+
+def emulators_alone(count: int, options: argparse.Namespace) -> Work:
+    """Random play by two pools that take turns, so that no core waits for the slowest game."""
+    protocol, random = protocol_for(options.game, "2015"), np.random.default_rng(options.seed)
+    pools = [
+        Emulators(options.game, protocol, count // POOLS, options.threads) for _ in range(POOLS)
+    ]
+    for pool in pools:
+        pool.start(random)
+        pool.send(np.zeros(pool.count, np.int64))
+
+    def work() -> int:
+        for pool in pools:
+            pool.receive()
+            pool.send(random.integers(pool.actions, size=pool.count))
+        return count * FRAME_SKIP
+
+    return work
+
+
+def peer(options: argparse.Namespace) -> None:
+    """dqn-2015 against Stable-Baselines3, with its usual one emulator and with as many as ours."""
+    ours = learning("dqn-2015", options)
+    counts = (1, DqnSettings().emulators)
+    peers = {f"Stable-Baselines3, {n} emulators": stable_baselines(n, options) for n in counts}
+    race({"dqn-2015": ours} | peers, options)
+
+
+def share(options: argparse.Namespace) -> None:
+    """fast against its emulators alone."""
+    alone = emulators_alone(preset_for("fast", options.device).emulators, options)
+    race({"fast": learning("fast", options), "emulators alone": alone}, options)
+
+
+def memory(options: argparse.Namespace) -> None:
+    """What a full prioritised replay takes."""
+    device, process = torch.device(options.device), psutil.Process()
+    used = (
+        torch.cuda.memory_allocated if device.type == "cuda" else lambda: process.memory_info().rss
+    )
+    steps = {name: torch.ones(1000, *c.shape, dtype=c.dtype) for name, c in COLUMNS.items()}
+    before = used()
+    replay = FrameReplay(DqnSettings(replay=options.replay, priority=0.5), device)
+    while replay.ring.written < options.replay:
+        replay.add(**steps)
+    print(f"  {options.replay:,} steps: {(used() - before) / 1e9:.3f} GB")
+
+
+def train_and_score(
+    game: str, preset: str, options: argparse.Namespace, **changes: object
+) -> tuple[float, str]:
+    common = {"seed": options.seed, "threads": options.threads}
+    with tempfile.TemporaryDirectory() as folder:
+        run = atari.train(game, preset, out=folder, **common | changes)
+        score = atari.evaluate(folder, games=options.games, **common)
+        text = f"{score.mean:,.1f} ± {score.interval[1] - score.mean:,.1f}"
+        if preset == "linear":
+            chance = atari.evaluate(folder, games=options.games, epsilon=1, **common)
+            text += f" (random play {chance.mean:,.1f} ± {chance.interval[1] - chance.mean:,.1f})"
+    cost = f"{run.frames:,} frames, {run.seconds:.0f} s, {run.cpu_seconds:.0f} CPU s"
+    return score.mean, f"  {game}: {text}, protocol {score.protocol}, {cost}"
+
+
+def pong(options: argparse.Namespace) -> None:
+    """Pong's score after short runs of fast."""
+    for minutes in options.pong_minutes:
+        print(train_and_score("pong", "fast", options, minutes=minutes, device=options.device)[1])
+
+
+def table(options: argparse.Namespace) -> None:
+    """fast on the seven games of the 2013 table, under its protocol."""
+    for minutes in options.table_minutes:
+        changes, passed = {"minutes": minutes, "device": options.device, "protocol": "2013"}, 0
+        for game, row in TABLE_2013.rows.items():
+            mean, text = train_and_score(game, "fast", options, **changes)
+            passed += mean >= row.dqn
+            print(f"{text}; published {row.dqn:,g}", flush=True)
+        print(f"  {passed} of 7 at or past the DQN row, at {minutes:.2f} minutes each")
+
+
+def linear(options: argparse.Namespace) -> None:
+    """linear against random play."""
+    print(train_and_score(options.linear_game, "linear", options, frames=options.linear_frames)[1])
+
+
+def main() -> None:
+    figures = {figure.__name__: figure for figure in (peer, share, memory, pong, table, linear)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("figures", nargs="*", metavar="FIGURE", help=", ".join(figures))
+    parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
+    parser.add_argument("--threads", type=int, default=allowed_cpus())
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--game", default="pong", help="for the speeds")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--seconds", type=float, default=5, help="for each contender in a round")
+    parser.add_argument("--replay", type=int, default=1_000_000, help="steps, for memory")
+    parser.add_argument("--games", type=int, default=30, help="in an evaluation")
+    parser.add_argument("--pong-minutes", type=float, nargs="+", default=[1, 2.5])
+    parser.add_argument("--table-minutes", type=float, nargs="+", default=[3, 10 / 7])
+    parser.add_argument("--linear-game", default="seaquest")
+    parser.add_argument("--linear-frames", type=int, default=1_000_000)
+    options = parser.parse_args()
+    if unknown := set(options.figures) - set(figures):
+        parser.error(f"unknown figures: {', '.join(unknown)}")
+    hardware = torch.cuda.get_device_name() if options.device == "cuda" else "CPU"
+    print(f"{hardware}, {options.threads} threads; intervals are 95%")
+    for name in options.figures or figures:
+        print(figures[name].__doc__, flush=True)
+        figures[name](options)
+
+
+if __name__ == "__main__":
+    main()
