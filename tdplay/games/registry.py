@@ -1,5 +1,6 @@
 """From a game's name to the game: the built-in ones, installed plug-ins and Python files."""
 
+import copyreg
 import hashlib
 import importlib.util
 import re
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from tdplay.core.errors import InputError, unknown
+from tdplay.core.files import cache_folder, write_atomically
 from tdplay.core.kernel_cache import source_digest
 from tdplay.games.protocol import Game, GameSpec
 
@@ -51,16 +53,15 @@ def _is_built_in(game: Game) -> bool:
 
 def _plug_in(name: str) -> Callable[[], Game]:
     if name.endswith(".py"):
-        return _game_in_file(Path(name))
+        return _class_in(Path(name), Path(name).read_bytes())
     installed = installed_plug_ins()
     if name not in installed:
         raise unknown("game", name, [*EXAMPLE_NAMES, *installed])
     return installed[name].load()
 
 
-def _game_in_file(path: Path) -> Callable[[], Game]:
+def _class_in(path: Path, source: bytes) -> Callable[..., Game]:
     """The one game class that a file defines. Each edit of the file is a module of its own."""
-    source = path.read_bytes()
     name = f"tdplay_plug_in_{hashlib.sha256(source).hexdigest()[:16]}"
     if name not in sys.modules:
         spec = importlib.util.spec_from_file_location(name, path.resolve())
@@ -80,7 +81,16 @@ def _game_in_file(path: Path) -> Callable[[], Game]:
         raise InputError(f"{path} must define one game class, and defines {len(classes)}")
     if name not in classes[0].__name__:
         classes[0].__name__ += f"_{name}"  # numba tells named tuples apart by name alone
+    copyreg.pickle(classes[0], lambda game: (_arrive, (name, source, tuple(game))))
     return classes[0]
+
+
+def _arrive(name: str, source: bytes, fields: tuple[Any, ...]) -> Game:
+    """A game from a file brings its source along to a machine that lacks the file."""
+    path = cache_folder() / "plug-ins" / f"{name}.py"
+    if name not in sys.modules:
+        write_atomically(path, source)
+    return _class_in(path, source)(*fields)
 
 
 def _checked(game: Any, name: str) -> Game:
