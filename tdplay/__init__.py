@@ -17,6 +17,8 @@ _HOMES = {
     "train": "selfplay.training",
     "resume": "selfplay.training",
     "load_player": "selfplay.players",
+    "Player": "selfplay.player_protocol",
+    "openspiel_bot": "selfplay.engines.openspiel",
     "hint": "selfplay.hints",
     "rollout": "selfplay.rollouts",
     "analyze": "selfplay.analysis",

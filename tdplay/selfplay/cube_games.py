@@ -1,20 +1,16 @@
 """Backgammon with the cube: one money game, or one match to some points."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from tdplay.games.backgammon.board import Board, chance_of
-from tdplay.games.backgammon.notation import Play
+from tdplay.games.backgammon.match_equity import match_chance
 from tdplay.games.backgammon.record import MatchRecord
 from tdplay.games.backgammon.referee import Referee
 from tdplay.games.backgammon.situation import Situation
-from tdplay.games.protocol import Game
+from tdplay.selfplay.backgammon_agent import BackgammonAgent
 from tdplay.selfplay.conditions import Conditions
-from tdplay.selfplay.player_protocol import Turn
+from tdplay.selfplay.refereed import act
 from tdplay.selfplay.seats import Forfeit, Seat, seed_of_player
-
-if TYPE_CHECKING:
-    from tdplay.selfplay.backgammon_agent import BackgammonAgent
 
 
 class Session(NamedTuple):
@@ -28,7 +24,7 @@ class Session(NamedTuple):
         won = 1 if self.record.length else last.points
         return won if last.winner == self.first_side else -won
 
-    def luck(self, judge: "BackgammonAgent") -> float:
+    def luck(self, judge: BackgammonAgent) -> float:
         """The first player's: in points for money, and in winning chance for a match."""
         judge.forget()
         return sum(
@@ -39,18 +35,14 @@ class Session(NamedTuple):
         )
 
 
-def _luck(judge: "BackgammonAgent", situation: Situation) -> float:
-    from tdplay.games.backgammon.match_equity import match_chance
-
-    luck = judge.luck(situation)
+def _luck(judge: BackgammonAgent, situation: Situation) -> float:
+    luck = judge.luck(situation, judge.plies)
     if situation.length:
         return match_chance(situation, luck) - match_chance(situation, 0)
     return luck * situation.cube
 
 
-def play_session(
-    game: Game, conditions: Conditions, seats: Sequence[Seat], seed: int, number: int
-) -> Session:
+def play_session(conditions: Conditions, seats: Sequence[Seat], seed: int, number: int) -> Session:
     """Sessions 2i and 2i + 1 have the same dice, with the sides swapped. A forfeit ends one."""
     sides = [seats[number % 2], seats[1 - number % 2]]
     record = MatchRecord(
@@ -63,24 +55,8 @@ def play_session(
             for player, seat in enumerate(seats):
                 seat.new_game(seed_of_player(seed + len(record.games), number, player))
             while not referee.game_over:
-                _take_turn(game, referee, sides)
+                act(referee, sides[referee.to_act])
     except Forfeit as forfeit:
         referee.resign(sides.index(forfeit.seat), level=1)
         return Session(record, number % 2, forfeit)
     return Session(record, number % 2, None)
-
-
-def _take_turn(game: Game, referee: Referee, sides: Sequence[Seat]) -> None:
-    situation, roller, other = referee.situation, sides[referee.on_roll], sides[1 - referee.on_roll]
-    if situation.may_double and roller.ask(roller.player.doubles, situation):
-        referee.double()
-        if not other.ask(other.player.takes, situation):
-            referee.drop()
-            return
-        referee.take()
-    referee.roll()
-    situation = referee.situation
-    assert situation.dice
-    turn = Turn.at(game, situation.position(), chance_of(situation.dice), situation)
-    choice = sides[referee.on_roll].choose(turn) if len(turn.moves) > 1 else 0
-    referee.play(Play(int(turn.moves[choice]), Board.of(turn.successors[choice])))

@@ -1,6 +1,7 @@
 """A finished game as a file: .mat for backgammon, SGF for Go, and JSON for any other."""
 
 import json
+from typing import Any
 
 from tdplay.core.files import Format
 from tdplay.games.protocol import Game
@@ -16,6 +17,8 @@ def record_of(game: Game, trail: Trail, names: list[str]) -> tuple[str, bytes]:
         names, trail = names[::-1], trail._replace(points=-trail.points)
     if game.spec.name == "backgammon":
         return ".mat", _mat(trail, names)
+    if type(game).__module__.startswith("tdplay.games.go."):
+        return ".sgf", _sgf(game, trail, names)
     return ".json", _json(game, trail, names)
 
 
@@ -35,6 +38,20 @@ def _mat(trail: Trail, names: list[str]) -> bytes:
     if trail.forfeit:
         referee.resign(int(trail.points > 0), level=1)
     return format_mat(referee.record).encode()
+
+
+def _sgf(game: Any, trail: Trail, names: list[str]) -> bytes:
+    from tdplay.games.go.notation import score_name
+    from tdplay.games.go.record import Record
+    from tdplay.games.go.sgf import format_sgf
+
+    record = Record.of_moves(game, trail.moves)
+    began = record.frames[0].to_move
+    record.names = names[began], names[1 - began]
+    record.result = "0" if trail.cut_off else score_name(record.area_score())
+    if trail.forfeit:
+        record.result = f"{'BW'[began ^ (trail.points < 0)]}+{'F' if trail.forfeit.cause else 'R'}"
+    return format_sgf(record)
 
 
 def _json(game: Game, trail: Trail, names: list[str]) -> bytes:

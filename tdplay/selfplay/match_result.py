@@ -10,6 +10,7 @@ import numpy as np
 
 from tdplay.selfplay.arena import Arena
 from tdplay.selfplay.pairings import POINTS, POINTS_LUCK, SHARE, SHARE_LUCK, Played
+from tdplay.selfplay.player_protocol import identity_of
 from tdplay.selfplay.seats import Fault, Thinking
 from tdplay.selfplay.sprt import Sprt
 from tdplay.selfplay.statistics import Estimate, elo_of, estimate
@@ -81,6 +82,7 @@ class Tally:
         self._scores: list[np.ndarray] = []
         self._faults: list[Fault] = []
         self._thinking = Thinking(), Thinking()
+        self._identities = [identity_of(player) for player in arena.players]
         self._began = time.perf_counter()
 
     @property
@@ -151,7 +153,7 @@ class Tally:
         player, thinking = self.arena.players[index], self._thinking[index]
         return PlayerReport(
             player.name,
-            player.identity(),
+            self._identities[index],
             wins=int(np.sum(scores[:, SHARE] == 1 - index)),
             forfeits=sum(fault.player == index for fault in self._faults),
             decisions=thinking.decisions,

@@ -113,7 +113,8 @@ def _judge(
         if asked:
             raise InputError("luck adjustment needs a tdplay model as its --judge")
         return None
-    judge = NetPlayer(nets[0].game, nets[0].model, {"ply": "1"})
+    options = {"ply": "1"} | ({} if spec is None else nets[0].options)
+    judge = NetPlayer(nets[0].game, nets[0].model, options)
     judge.name = nets[0].name
     if asked or conditions.cube or ASK in map(control_of, players):
         return judge

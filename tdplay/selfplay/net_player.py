@@ -27,6 +27,7 @@ class NetPlayer(Player):
 
     @functools.cached_property
     def agent(self) -> Any:
+        """An `Agent`; for backgammon, a `BackgammonAgent`."""
         from tdplay.selfplay.agent import make_agent
 
         return make_agent(self.game, self.model, self.options)
@@ -36,13 +37,17 @@ class NetPlayer(Player):
         return Chooser(self.game, greedy_for(self.game, self.model))
 
     def choose(self, turn: Turn) -> int:
+        moves = turn.moves.tolist()
         if turn.situation and not turn.situation.cubeless:
             move = self.agent.best_play(turn.situation).move
+        elif self.is_raw_net:
+            move = best_move(self.chooser, turn.position, turn.chance)
         else:
-            move = best_move(self.chooser, turn.position, turn.chance) if self.is_raw_net else None
-            if move not in turn.moves.tolist():
-                move = self.agent.best(turn.position, turn.chance, self._history(turn)).move
-        return turn.moves.tolist().index(move)
+            move = self.agent.best(turn.position, turn.chance, self._history(turn)).move
+        if move not in moves:  # a repetition, say
+            ranked = self.agent.rank(turn.position, turn.chance, self._history(turn))
+            move = next(choice.move for choice in ranked if choice.move in moves)
+        return moves.index(move)
 
     def _history(self, turn: Turn) -> list[int]:
         if not hasattr(self.game, "history_key"):

@@ -81,14 +81,13 @@ def _play_plain(arena: Arena, bench: Bench, seats: list[Seat], played: Played) -
     if games.all_compiled and not (bench.judge or arena.keeps_records):
         played.scores[:, POINTS], played.cut_off = games.play_all(numbers)
         return
-    units = np.array([game.worth, np.sign(game.worth) / 2])
     for scores, number in zip(played.scores, numbers, strict=True):
         trail = games.play(number)
         scores[POINTS] = trail.points
         played.cut_off += trail.cut_off
         played.note(number, trail.forfeit, seats)
         if bench.judge:
-            scores[[POINTS_LUCK, SHARE_LUCK]] = units @ games.luck(bench.judge, trail)
+            scores[[POINTS_LUCK, SHARE_LUCK]] = games.luck(bench.judge, trail)
         if arena.keeps_records:
             from tdplay.selfplay.game_records import record_of
 
@@ -101,7 +100,7 @@ def _play_with_cube(arena: Arena, bench: Bench, seats: list[Seat], played: Playe
 
     luck_in = SHARE_LUCK if arena.conditions.to else POINTS_LUCK
     for scores, number in zip(played.scores, played.piece.games, strict=True):
-        session = play_session(arena.game, arena.conditions, seats, played.piece.seed, number)
+        session = play_session(arena.conditions, seats, played.piece.seed, number)
         scores[POINTS] = session.points()
         played.note(number, session.forfeit, seats)
         if bench.judge:

@@ -89,11 +89,24 @@ class PlainGames:
         )
 
     def luck(self, judge: NetPlayer, trail: Trail) -> np.ndarray:
-        """Player 0's luck in the game just played, as a change in each outcome's chance."""
-        luck = np.zeros(len(self.game.worth))
+        """Player 0's luck in the game just played: in points, and in its share of a win."""
         rolls = int(self.table.state[TURN]) + bool(trail.forfeit)  # its last roll had no move
-        add_luck(judge.chooser, self.table, rolls, luck)
-        return luck[::-1] if trail.number % 2 else luck
+        worth, sign = self.worth[:-1], -1 if trail.number % 2 else 1
+        if judge.is_raw_net:
+            by_outcome = np.zeros(len(worth))
+            add_luck(judge.chooser, self.table, rolls, by_outcome)
+            return sign * np.array([worth, np.sign(worth) / 2]) @ by_outcome
+        judge.agent.forget()
+        points = 0.0
+        for turn in range(rolls):
+            odds, equities = judge.agent.chance_equities(
+                trail.positions[turn], plies=judge.agent.plies
+            )
+            points += (equities[self.table.rolls[turn]] - odds @ equities) * (-1) ** trail.seats[
+                turn
+            ]
+        # Search gives equities alone. Any multiple of them is an unbiased measure for the share.
+        return sign * points * np.array([1, 1 / (1 + worth.max())])
 
     def _least_win(self) -> float:
         return self.worth[self.worth > 0].min()
@@ -133,4 +146,5 @@ def _turn(table: Table, turn: int, count: int) -> Turn:
         int(table.rolls[turn]),
         table.options.positions[:count],
         table.options.moves[:count],
+        rolls=table.rolls[:turn],
     )

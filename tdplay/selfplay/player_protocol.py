@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import json
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -33,6 +34,7 @@ class Turn(NamedTuple):
     successors: np.ndarray  # (n, width): the legal ones, repetitions left out
     moves: np.ndarray  # (n,): their move ids
     situation: "Situation | None" = None  # in backgammon with a cube: the cube, score and dice
+    rolls: np.ndarray | None = None  # (t,): the chance outcomes so far, where they are known
 
     @property
     def position(self) -> np.ndarray:
@@ -90,6 +92,14 @@ class Player:
             for name, value in vars(self).items()
             if not isinstance(getattr(type(self), name, None), functools.cached_property)
         }
+
+
+def identity_of(player: Player) -> dict[str, Any]:
+    """As it will be read back from JSON. Asking may start an engine, so the player is closed."""
+    try:
+        return json.loads(json.dumps(player.identity()))
+    finally:
+        player.close()
 
 
 def read_options(defaults: Options, options: Mapping[str, str], player: str) -> Options:

@@ -24,7 +24,8 @@ _BACKGAMMON_ENGINES = {
     "sage": "programs.Sage",
 }
 _ENGINES = {**_BACKGAMMON_ENGINES, "openspiel-mcts": "openspiel.TreeSearch"}
-NAMES = ("default", "random", *_ENGINES, "gnugo")
+_LEVELS = ("beginner", "casual", "intermediate", "advanced", "expert", "champion")
+NAMES = ("default", "random", *_ENGINES, "gnugo", *_LEVELS)
 _OPTION = re.compile(r"\s*([A-Za-z][\w-]*)\s*=([^/\\]*)")
 
 PlayerSpec = str | Path | Player
@@ -63,7 +64,7 @@ def load_player(game: "str | Path | Game", spec: PlayerSpec = "default") -> Play
 def parse_spec(spec: str) -> tuple[str, dict[str, str]]:
     """A spec's name or path, and its options. A path may hold colons too."""
     name, options = spec.strip(), dict[str, str]()
-    while ":" in name and not _is_path(name):
+    while ":" in name and not exists(name):
         head, _, tail = name.rpartition(":")
         found = [_OPTION.fullmatch(part) for part in tail.split(",") if part.strip()]
         if not all(found):
@@ -77,7 +78,12 @@ def parse_spec(spec: str) -> tuple[str, dict[str, str]]:
     return name.lower() if name.lower() in NAMES else name, options
 
 
-def _is_path(name: str) -> bool:
+def spec_of(name: str, options: Mapping[str, str]) -> str:
+    listed = ",".join(f"{key}={value}" for key, value in options.items())
+    return f"{name}:{listed}" if listed else name
+
+
+def exists(name: str | Path) -> bool:
     try:
         return bool(name) and Path(name).exists()
     except (OSError, ValueError):  # too long for a path, as an engine's command may be
@@ -89,18 +95,23 @@ def _build(game: Game, name: str, options: Mapping[str, str]) -> Player:
     if name == "random":
         read_options(Settings(), options, name)
         return RandomPlayer()
-    if name in _BACKGAMMON_ENGINES and game_name != "backgammon":
+    if name in (*_BACKGAMMON_ENGINES, *_LEVELS) and game_name != "backgammon":
         raise InputError(f"{name} plays backgammon, not {game_name}")
+    if name in _LEVELS:
+        from tdplay.selfplay.levels import load_level
+
+        read_options(Settings(), options, name)
+        return load_level(name)
     if name in _ENGINES:
         module, _, kind = _ENGINES[name].partition(".")
         return getattr(import_module(f"tdplay.selfplay.engines.{module}"), kind)(game, options)
     outside_go_engine = name == "gnugo" or name.startswith("gtp:")
-    if not (name == "default" or outside_go_engine or _is_path(name)):
+    if not (name == "default" or outside_go_engine or exists(name)):
         raise _not_found(name)
     if type(game).__module__.startswith("tdplay.games.go."):
         from tdplay.selfplay import go_players
 
-        if player := go_players.load(game, name, options):
+        if player := go_players.load(game, name, options):  # type: ignore[arg-type]
             return player
     if outside_go_engine:
         raise InputError(f"{name} plays Go, not {game_name}")
@@ -111,7 +122,7 @@ def _build(game: Game, name: str, options: Mapping[str, str]) -> Player:
 
 def find_model(game: Game, name: str) -> tuple[Game, Model]:
     """`game` with the inputs that the model takes, and the model: "default", or a path."""
-    if name != "default" and not _is_path(name):
+    if name != "default" and not exists(name):
         raise InputError(f"{name} is not a tdplay model") if name in NAMES else _not_found(name)
     if name == "default" and not shipped_model(game).is_file():
         raise InputError(
@@ -128,7 +139,7 @@ def shipped_model(game: Game) -> Path:
 
 def _not_found(name: str) -> InputError:
     head, _, tail = name.partition(":")
-    if head.lower() in NAMES or _is_path(head):
+    if head.lower() in NAMES or exists(head):
         return InputError(f"cannot read the options {tail!r}: write them as in {head}:ply=2,name=x")
     if re.search(r"[/\\.]", name):
         return InputError(f"there is no model file or run folder at {name}")

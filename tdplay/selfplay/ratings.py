@@ -66,6 +66,10 @@ class Ratings:
         if self.first_move:
             edge, margin = self.first_move.mean, self.first_move.margin
             notes.append(f"Moving first is worth {edge:+.1f} ± {margin:.1f} Elo.")
+        if forfeits := self.results.forfeits:
+            notes.append(
+                f"Forfeits: {', '.join(f'{n:,} by {who}' for who, n in forfeits.items())}."
+            )
         if (groups := self.players[-1].group) > 1:
             notes.append(
                 f"These {groups} groups never met, so their ratings cannot be compared. "
@@ -84,6 +88,7 @@ class Ratings:
             for player, likelihood in zip(self, self.superiority_over_next(), strict=True)
         ]
         for rating in ratings:
+            rating["forfeits"] = self.results.forfeits.get(rating["name"], 0)
             if trained := self.results.training.get(rating["name"]):
                 rating["run"], rating["training_seconds"] = trained
         record = {"ratings": ratings, "anchor": self.anchor, "groups": self.players[-1].group}

@@ -39,6 +39,7 @@ class Results:
     pairs: np.ndarray = field(default_factory=lambda: np.empty((0, 2), np.int64))
     # a checkpoint's run, and its seconds of training
     training: dict[str, tuple[str, float]] = field(default_factory=dict)
+    forfeits: dict[str, int] = field(default_factory=dict)
 
 
 class _Converted(dict[Any, Any]):
@@ -81,21 +82,27 @@ def _count(cell: str) -> int:
 
 def results_of(games: Iterable[Sequence[Any]]) -> Results:
     """From (first, second, score) rows."""
-    return _gather(games, {"first": 0, "second": 1, "score": 2}, lambda row: f"the result {row!r}")
+    return _gather(
+        games, {"first": 0, "second": 1, "score": 2}, 3, lambda row: f"the result {row!r}"
+    )
 
 
 def read_results(path: Path) -> Results:
     """A CSV file with the columns first,second,score, or first,second,first_wins,second_wins."""
     text = io.StringIO(read_text(path, MAX_BYTES), newline="")
+
+    def place(_: object) -> str:
+        return f"{path}, line {rows.line_num}"
+
     try:
         for delimiter in ",;\t|":
             text.seek(0)
             rows = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
             for row in itertools.islice(rows, _TITLE_ROWS):
                 if columns := _columns(row):
-                    return _gather(rows, columns, lambda _: f"{path}, line {rows.line_num}")  # noqa: B023
+                    return _gather(rows, columns, len(row), place)
     except csv.Error as error:
-        raise InputError(f"{path}, line {rows.line_num}: {error}") from error
+        raise InputError(f"{place(error)}: {error}") from error
     raise InputError(f"{path} has no header row with the columns first, second and score")
 
 
@@ -115,7 +122,7 @@ def _columns(row: Sequence[Any]) -> dict[str, int]:
 
 
 def _gather(
-    rows: Iterable[Sequence[Any]], columns: dict[str, int], place: Callable[[Any], str]
+    rows: Iterable[Sequence[Any]], columns: dict[str, int], width: int, place: Callable[[Any], str]
 ) -> Results:
     names = _Names()
     players, scores, counts = _Converted(names.number), _Converted(_score), _Converted(_count)
@@ -127,6 +134,10 @@ def _gather(
         try:
             values = [counts[row[at]] for at in scored] if counted else [scores[row[score_at]]]
             first, second = players[row[one]], players[row[other]]
+            if len(row) > width and "".join(map(str, row[width:])).strip():
+                raise ValueError(
+                    "it has more cells than the header: is a comma in a name or score?"
+                )
             if first == second:
                 raise ValueError(f"{row[one]!r} plays itself")
         except (IndexError, ValueError) as error:

@@ -5,11 +5,14 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
 from tdplay.selfplay.player_protocol import RESIGN, Player, PlayerFault, Turn
+
+if TYPE_CHECKING:
+    from tdplay.games.backgammon.situation import Situation
 
 Question = TypeVar("Question")
 Answer = TypeVar("Answer")
@@ -51,7 +54,7 @@ class Thinking:
 
 
 @dataclass(eq=False)
-class Seat:
+class Seat(Player):
     player: Player
     stop: threading.Event
     thinking: Thinking = field(default_factory=Thinking)
@@ -68,7 +71,7 @@ class Seat:
         if self._engine_began is not None:
             self.thinking.cpu_seconds += self.player.engine_cpu_seconds() - self._engine_began
 
-    def ask(self, question: Callable[[Question], Answer], about: Question) -> Answer:
+    def _ask(self, question: Callable[[Question], Answer], about: Question) -> Answer:
         began, cpu_began = time.perf_counter(), time.thread_time()
         answer = self._guarded(question, about)
         self.thinking.decisions += 1
@@ -76,8 +79,14 @@ class Seat:
         self.thinking.cpu_seconds += time.thread_time() - cpu_began
         return answer
 
+    def doubles(self, situation: "Situation") -> bool:
+        return self._ask(self.player.doubles, situation)
+
+    def takes(self, situation: "Situation") -> bool:
+        return self._ask(self.player.takes, situation)
+
     def choose(self, turn: Turn) -> int:
-        choice = self.ask(self.player.choose, turn)
+        choice = self._ask(self.player.choose, turn)
         if not isinstance(choice, int | np.integer) or not RESIGN <= choice < len(turn.moves):
             raise Forfeit(self, f"{self.player.name} chose {choice!r}, which is no legal move")
         if choice == RESIGN:

@@ -1,0 +1,141 @@
+import contextlib
+import subprocess
+import sys
+import time
+
+import numpy as np
+import psutil
+import pytest
+
+import tdplay
+from tdplay import InputError
+from tdplay.games.backgammon.board import Board, chance_of
+from tdplay.games.backgammon.notation import format_play
+from tdplay.games.backgammon.situation import Owner, Situation
+from tdplay.selfplay.engines.process import EngineProcess
+from tdplay.selfplay.player_protocol import PlayerFault, Turn
+
+BACKGAMMON = tdplay.load_game("backgammon")
+# It passes, but misbehaves at its first move if the file that it is given exists.
+GO_ENGINE = """
+import os, sys, time
+for line in sys.stdin:
+    answer = "pass" if line.startswith("genmove") else ""
+    if answer and os.path.exists(sys.argv[2]):
+        os.remove(sys.argv[2])
+        answer = {"crash": lambda: sys.exit("no memory"), "hang": lambda: time.sleep(99),
+                  "cheat": lambda: "Z9"}[sys.argv[1]]()
+    print(f"= {answer}\\n", flush=True)
+"""
+
+
+def installed(spec):
+    try:
+        return tdplay.load_player(BACKGAMMON, spec)
+    except InputError as error:
+        pytest.skip(str(error))
+
+
+def engines_running():
+    return [
+        child for child in psutil.Process().children() if "guard.py" not in str(child.cmdline())
+    ]
+
+
+@pytest.mark.parametrize(
+    ("misdeed", "cause"),
+    [("crash", "no memory"), ("hang", "no answer in 2 s"), ("cheat", "illegal move")],
+)
+def test_a_faulty_engine_forfeits_one_game_and_is_restarted(tmp_path, misdeed, cause):
+    (tmp_path / "engine.py").write_text(GO_ENGINE)
+    (tmp_path / "once").touch()
+    words = (sys.executable, "-S", tmp_path / "engine.py", misdeed, tmp_path / "once")
+    spec = "gtp:" + " ".join(f'"{word}"' for word in words) + ":timeout=2,name=shaky"
+    before = engines_running()
+    result = tdplay.match("go3", spec, "random", 4, seed=1, threads=1, save=tmp_path / "games")
+    [fault] = result.faults
+    assert result.games == 4 and fault.cause.startswith("shaky") and cause in fault.cause
+    assert b"RE[W+F]" in (tmp_path / "games" / "game-000001.sgf").read_bytes()
+    assert result.players[0].decisions > 2 and engines_running() == before
+
+
+def test_an_engine_that_never_stops_writing_is_cut_off():
+    engine = EngineProcess([sys.executable, "-S", "-c", "while True: print('x' * 9999)"], "babbler")
+    engine.send("hello")
+    with pytest.raises(PlayerFault, match="babbler wrote without end"):
+        while True:
+            engine.read_line()
+
+
+def test_a_hung_engine_does_not_outlive_a_killed_parent():
+    script = """
+import sys
+from tdplay.selfplay.engines.process import EngineProcess
+code = "import os, time; print(os.getpid(), flush=True); time.sleep(99)"
+engine = EngineProcess([sys.executable, "-S", "-c", code], "sleeper")
+engine.send("hello")
+print(engine.read_line(), flush=True)
+engine.read_line()
+"""
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as parent:
+        engine = psutil.Process(int(parent.stdout.readline()))
+        parent.kill()
+    deadline = time.monotonic() + 30
+    with contextlib.suppress(psutil.NoSuchProcess):
+        while engine.status() != psutil.STATUS_ZOMBIE:
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+
+
+def play_of(player, situation):
+    turn = Turn.at(BACKGAMMON, situation.position(), chance_of(situation.dice), situation)
+    return format_play(situation.board, turn.moves[player.choose(turn)])
+
+
+@pytest.mark.parametrize("spec", ["gnubg-nn", "gnubg-nn:ply=2", "gnubg", "sage"])
+def test_engines_make_the_undisputed_openings_and_crush_random_play(spec):
+    with contextlib.closing(installed(spec)) as player:
+        for dice, play in [((3, 1), "8/5 6/5"), ((6, 1), "13/7 8/7"), ((4, 2), "8/4 6/4")]:
+            assert play_of(player, Situation(dice=dice, cubeless=True)) == play
+    result = tdplay.match(BACKGAMMON, spec, "random", 4, seed=1, luck=False, threads=1)
+    assert result.score >= 1.5 and not result.faults and result.players[0].identity["version"]
+
+
+def test_pubeval_plays_legally_and_beats_random_play():
+    result = tdplay.match(BACKGAMMON, installed("pubeval"), "random", 60, seed=1, luck=False)
+    assert result.share > 0.9 and not result.faults
+
+
+@pytest.mark.parametrize("spec", ["gnubg", "sage"])
+def test_engines_are_told_the_cube_and_the_score(spec):
+    def last_roll(point):
+        """One checker against one on the ace point: from the 6 it wins 75%, and from the 12, 6%."""
+        own, other = ([14] + [int(p == at) for p in range(1, 26)] for at in (point, 1))
+        return Situation(Board(tuple(own), tuple(other)))
+
+    with contextlib.closing(installed(spec)) as player:
+        assert player.doubles(last_roll(5)) and not player.takes(last_roll(5))
+        assert not player.doubles(last_roll(12)) and player.takes(last_roll(12))
+        # Losing this game loses the match, so the trailer redoubles whatever its chances.
+        behind = last_roll(12).changed(cube=2, owner=Owner.OWN, length=7, score=(0, 5))
+        assert player.doubles(behind)
+        assert not player.doubles(behind.changed(score=(0, 0)))
+
+
+@pytest.mark.parametrize(("game", "simulations", "games"), [("go3", 100, 8), ("backgammon", 2, 1)])
+def test_open_spiels_tree_search_plays_whole_games(game, simulations, games):
+    pytest.importorskip("pyspiel")
+    spec = f"openspiel-mcts:simulations={simulations}"
+    rules = "go:size=3,komi=0.5" if game == "go3" else game
+    result = tdplay.match(rules, spec, "random", games, seed=1, luck=False)
+    assert not result.faults and result.players[0].decisions > 10
+    assert game == "backgammon" or result.score >= 0.75
+
+
+def test_our_agent_wins_inside_open_spiel_from_either_seat():
+    pyspiel = pytest.importorskip("pyspiel")
+    game = pyspiel.load_game("backgammon(scoring_type=full_scoring)")
+    for seat in (0, 1):
+        bots = [pyspiel.make_uniform_random_bot(1 - seat, 1)] * 2
+        bots[seat] = tdplay.openspiel_bot("backgammon", "default:ply=1")
+        assert np.sign(pyspiel.evaluate_bots(game.new_initial_state(), bots, 1)[seat]) == 1

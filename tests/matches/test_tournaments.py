@@ -1,0 +1,103 @@
+import json
+import shutil
+
+import pytest
+
+import tdplay
+from tdplay import InputError
+from tdplay.core.run_folder import RunFolder, exclusive
+from tdplay.selfplay import tournaments
+
+A, B, C = (f"random:name={name}" for name in "abc")
+
+
+@pytest.fixture(autouse=True)
+def no_charts(monkeypatch):
+    monkeypatch.setattr(tournaments, "REPORTS", ("ratings.csv",))
+
+
+def games_in(folder):
+    return sorted((folder / "games.jsonl").read_text().splitlines())
+
+
+def test_stopping_resuming_and_adding_give_the_games_of_one_unbroken_tournament(nim, tmp_path):
+    whole = tdplay.tournament(nim, [A, B, C], out=tmp_path / "whole", games=30, seed=5, threads=2)
+
+    def stop(done, due):
+        if done > 5:
+            raise KeyboardInterrupt
+
+    out = tmp_path / "parts"
+    with pytest.raises(KeyboardInterrupt):
+        tdplay.tournament(nim, [C, A], out=out, games=20, seed=5, threads=1, progress=stop)
+    kept = games_in(out)
+    with (out / "games.jsonl").open("a") as file:
+        file.write('{"first": "a", "sec')  # as a kill leaves it
+    assert tdplay.rate(out).record()["games"] == len(kept) > 5
+    dues = set()
+    tdplay.tournament(out=out, progress=lambda done, due: dues.add(due))
+    parts = tdplay.tournament(nim, [B], out=out, games=30, progress=lambda _, due: dues.add(due))
+    assert dues == {20 - len(kept), 70}
+    assert games_in(out) == games_in(tmp_path / "whole") and len(games_in(out)) == 90
+    assert parts.record() == whole.record()
+
+
+def test_a_game_that_is_stored_twice_counts_once(nim, tmp_path):
+    once = tdplay.tournament(nim, [A, B], out=tmp_path, games=10)
+    (tmp_path / "games.jsonl").write_text((tmp_path / "games.jsonl").read_text() * 2)
+    assert tdplay.rate(tmp_path).record() == once.record()
+
+
+def test_a_changed_player_or_condition_is_refused(untrained, tmp_path):
+    model, out = tmp_path / "net.safetensors", tmp_path / "event"
+    untrained(0).save(model)
+    tdplay.tournament("backgammon", [model, "random"], out=out, games=2, seed=1)
+    untrained(1).save(model)
+    stored = (out / "tournament.json").read_text()
+    for players, options, cause in [
+        ([model], {}, "has changed.*sha256"),
+        ([], {"games": 4}, "has changed.*sha256"),
+        ([], {"seed": 2}, "--seed is 1"),
+        ([], {"to": 3}, "--to is 0"),
+        ([A, A], {}, "entered twice"),
+        ([], {"anchor": "nobody"}, "unknown player"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            tdplay.tournament("backgammon", players, out=out, **options)
+    assert (out / "tournament.json").read_text() == stored and len(games_in(out)) == 2
+    with exclusive(out), pytest.raises(InputError, match="in use"):
+        tdplay.tournament(out=out)
+
+
+def test_forfeits_are_stored_and_reported(nim, tmp_path):
+    class Cheat(tdplay.Player):
+        name = "cheat"
+
+        def choose(self, turn):
+            return 99
+
+    ratings = tdplay.tournament(nim, [Cheat(), A], out=tmp_path, games=4, opening=0)
+    assert ratings["cheat"].flag == "winless" and "Forfeits: 4 by cheat." in ratings.notes()
+    assert all(json.loads(line)["forfeit"] == "cheat" for line in games_in(tmp_path))
+
+
+def test_a_runs_checkpoints_run_a_gauntlet_from_a_toml_file(untrained, tmp_path, tdplay_command):
+    run = RunFolder.create(tmp_path / "my events" / "run", "", {})
+    for games in (100, 200):
+        run.keep(model := untrained(games, games=games, seconds=games / 10), games)
+    model.save(run.model_path)
+    text = 'game = "backgammon"\nplayers = ["run/", "random"]\ngauntlet = true\n'
+    text += 'out = "event"\ngames = 9'
+    (tmp_path / "my events" / "event.toml").write_text(text)
+    done = tdplay_command("tournament", "my events/event.toml", "--games", 4, "--json")
+    ratings = {rating["name"]: rating for rating in json.loads(done.stdout)["ratings"]}
+    games = {name: rating["games"] for name, rating in ratings.items()}
+    assert games == {"run@100": 4, "run@200": 4, "random": 8}
+    assert ratings["run@200"]["training_seconds"] == 20
+    assert (tmp_path / "my events" / "event" / "ratings.png").is_file()
+
+
+def test_a_stored_tournament_of_version_1_is_rated_and_carried_on(repository, tmp_path):
+    out = shutil.copytree(repository / "tests" / "stored" / "tournament-1", tmp_path / "event")
+    assert tdplay.rate(out).record()["games"] == 12
+    assert tdplay.tournament(out=out, games=6).record()["games"] == 18
