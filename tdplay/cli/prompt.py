@@ -1,9 +1,11 @@
 """Talking with a person: colour, completion and history at a terminal; plain lines in a pipe."""
 
+import contextlib
 import functools
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich.console import Console
@@ -25,6 +27,18 @@ def make_console() -> Console:
         soft_wrap=True,
         color_system=None if os.environ.get("NO_COLOR") else "auto",
     )
+
+
+@contextlib.contextmanager
+def until_quit(game: str, saved: Path) -> Iterator[None]:
+    """Ends the block at the end of input, and tells a person who leaves early how to come back."""
+    try:
+        yield
+    except (EOFError, KeyboardInterrupt) as leaving:
+        with contextlib.suppress(OSError):  # the terminal may be gone
+            print(printable(f'To go on later: tdplay play {game} --resume "{saved}"'), flush=True)
+        if isinstance(leaving, KeyboardInterrupt):
+            raise
 
 
 class Prompt:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from tdplay.games.backgammon.notation import Play, format_play
+from tdplay.games.backgammon.notation import Play, format_play, legal_plays
 from tdplay.games.backgammon.situation import Situation
 
 Kind = Literal["play", "double", "take", "drop", "resign"]
@@ -24,6 +24,10 @@ class Action(NamedTuple):
     def text(self) -> str:
         """A play in standard notation, or else the kind of action."""
         return format_play(self.situation.board, self.play.move) if self.play else self.kind
+
+    def is_forced(self) -> bool:
+        board, dice = self.situation.board, self.situation.dice
+        return bool(self.play and dice and len(legal_plays(board, dice)) == 1)
 
 
 @dataclass

@@ -66,10 +66,20 @@ class Referee:
     def roll(self, dice: Dice | None = None) -> None:
         """Roll the given dice, or the seed's. In an opening roll the first die is player 0's."""
         self._expect(rolled=False)
-        opening = self.situation.opening
         if dice is None:
             turn = sum(action.kind == "play" for action in self.game.actions)
-            dice = seeded_dice(self.seed, len(self.record.games) - 1, turn, opening)
+            dice = seeded_dice(self.seed, len(self.record.games) - 1, turn, self.situation.opening)
+        self._place(dice)
+
+    def change_dice(self, dice: Dice) -> None:
+        """Correct a roll that was entered by hand."""
+        self._expect(rolled=True)
+        if self.situation is self.game.start:
+            raise IllegalError("these dice are part of the starting position")
+        self._place(dice)
+
+    def _place(self, dice: Dice) -> None:
+        opening = self.situation.opening
         if opening and dice[0] == dice[1]:
             raise IllegalError("the opening roll is never a double")
         if opening and dice[self.on_roll] < dice[1 - self.on_roll]:
@@ -92,6 +102,12 @@ class Referee:
             self._finish(mover, rules.outcome(play.after.position()) - rules.LOSE + 1)
 
     def double(self) -> None:
+        self.check_double()
+        self._note("double", self.on_roll)
+        self.situation = self.situation.changed(doubled=True)
+
+    def check_double(self) -> None:
+        """Raise an IllegalError if the player on roll may not double now."""
         self._expect(rolled=False)
         situation = self.situation
         for forbidden, reason in (
@@ -103,8 +119,6 @@ class Referee:
         ):
             if forbidden:
                 raise IllegalError(reason)
-        self._note("double", self.on_roll)
-        self.situation = situation.changed(doubled=True)
 
     def take(self) -> None:
         self._answer("take")

@@ -1,0 +1,168 @@
+"""`tdplay atari`: train, evaluate, watch and compare Atari agents."""
+
+import dataclasses
+import shlex
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from tdplay import gpu_dqn_atari as atari
+from tdplay.cli.flags import with_flags
+from tdplay.cli.output import JsonFlag, SeedOption, ThreadsOption, note, print_json, printable
+from tdplay.cli.progress import progress_bar, training_progress
+from tdplay.core.errors import InputError
+from tdplay.gpu_dqn_atari.evaluation import GAMES
+from tdplay.gpu_dqn_atari.recording import MINUTES
+from tdplay.gpu_dqn_atari.reports import Comparison
+from tdplay.gpu_dqn_atari.scores import Score
+from tdplay.gpu_dqn_atari.settings import PRESETS, DqnSettings, LinearSettings
+
+SOURCE_HELP = "A run folder or model file. Default: the shipped Pong model."
+Sources = Annotated[list[str] | None, typer.Argument(metavar="[DIR]...", help=SOURCE_HELP)]
+ProtocolOption = Annotated[
+    str | None, typer.Option(help="2013, 2015 or machado. Default: that of training.")
+]
+
+command = typer.Typer(help="Learn, evaluate and watch Atari games.", no_args_is_help=True)
+
+
+@command.command()
+@with_flags(DqnSettings, LinearSettings)
+def train(
+    game: Annotated[str | None, typer.Argument(help="Such as pong or space_invaders.")] = None,
+    preset: Annotated[
+        str | None, typer.Option(help=f"{', '.join(PRESETS)}. Default: fast.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="A new folder. Default: one in runs/.")] = None,
+    resume: Annotated[Path | None, typer.Option(help="Carry on the run in this folder.")] = None,
+    pause_after: Annotated[
+        float | None, typer.Option(min=1e-6, help="Save and stop after this many minutes.")
+    ] = None,
+    tensorboard: Annotated[Path | None, typer.Option(help="Also log to this folder.")] = None,
+    as_json: JsonFlag = False,
+    **settings: Any,
+) -> None:
+    """Train an agent on a game."""
+    if resume and (game or preset or out):
+        raise InputError("--resume takes no GAME, --preset or --out: the run has its own")
+    with training_progress(tensorboard) as follow:
+        if resume:
+            run = atari.resume(resume, pause_after=pause_after, on_report=follow, **settings)
+        elif game:
+            options = {"out": out, "pause_after": pause_after, "on_report": follow}
+            run = atari.train(game, preset or "fast", **options | settings)
+        else:
+            raise InputError("name a game, as in `tdplay atari train pong`, or give --resume DIR")
+    if as_json:
+        print_json(dataclasses.asdict(run) | {"folder": str(run.folder), "model": str(run.model)})
+    else:
+        print(
+            f"{run.game}: {run.frames:,} frames in {run.seconds:,.1f} s "
+            f"({run.frames / run.seconds:,.0f} frames/s), protocol {run.protocol}"
+        )
+        if run.training_score is not None:
+            print(f"Mean score of the latest training games: {run.training_score:,.1f}")
+        print(f"Model: {printable(str(run.model))}")
+    step = "eval" if run.finished else "train --resume"
+    note(printable(f"Next: tdplay atari {step} {shlex.quote(str(run.folder))}"))
+
+
+@command.command("eval")
+def evaluate(
+    source: Annotated[str, typer.Argument(metavar="[DIR]", help=SOURCE_HELP)] = "default",
+    protocol: ProtocolOption = None,
+    games: Annotated[int, typer.Option(min=1, help="Whole games to play.")] = GAMES,
+    epsilon: Annotated[
+        float | None, typer.Option(help="Depart from the protocol's ε; 1 is random play.")
+    ] = None,
+    seed: SeedOption = None,
+    threads: ThreadsOption = None,
+    device: Annotated[str, typer.Option(help="cpu or cuda.")] = "cpu",
+    as_json: JsonFlag = False,
+) -> None:
+    """Play whole games and give their mean raw score."""
+    with progress_bar("evaluating") as show:
+        score = atari.evaluate(
+            source,
+            protocol,
+            games,
+            epsilon=epsilon,
+            seed=seed,
+            threads=threads,
+            device=device,
+            on_progress=lambda done: show(done, ""),
+        )
+    if as_json:
+        print_json(score.record())
+    else:
+        print(_describe(score))
+
+
+@command.command()
+def watch(
+    sources: Sources = None,
+    out: Annotated[Path | None, typer.Option(help="The GIF. Default: GAME-N.gif.")] = None,
+    protocol: ProtocolOption = None,
+    minutes: Annotated[float, typer.Option(help="Of play, at most.")] = MINUTES,
+    seed: SeedOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Record a game as a GIF."""
+    if out and len(sources or ()) > 1:
+        raise InputError("--out names one file, so it takes one DIR")
+    for source in sources or ["default"]:
+        recording = atari.watch(source, out, protocol, minutes=minutes, seed=seed)
+        if as_json:
+            print_json(dataclasses.asdict(recording) | {"path": str(recording.path)})
+        else:
+            print(
+                f"{printable(str(recording.path))}: {recording.game}, score {recording.score:g}"
+                f"{'' if recording.whole_game else ' so far'} (protocol {recording.protocol}, "
+                f"{recording.frames:,} frames of training)"
+            )
+
+
+@command.command()
+def report(
+    sources: Sources = None,
+    games: Annotated[int, typer.Option(min=1, help="To play if a run has no score yet.")] = GAMES,
+    seed: SeedOption = None,
+    threads: ThreadsOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Set runs beside the published tables."""
+    with progress_bar("evaluating") as show:
+        options = {"games": games, "seed": seed, "threads": threads}
+        entries = atari.report(
+            *sources or ["default"], on_progress=lambda done: show(done, ""), **options
+        )
+    for entry in entries:
+        if as_json:
+            print_json(entry.record())
+            continue
+        print(printable(f"{entry.source}\n  {_describe(entry.score)}"))
+        for comparison in entry.comparisons:
+            print(printable(_describe_comparison(comparison)))
+        if not entry.comparisons:
+            print("    Neither published table has this game.")
+
+
+def _describe(score: Score) -> str:
+    low, high = score.interval
+    return (
+        f"{score.game}: {score.mean:,.1f} (95% interval {low:,.1f} to {high:,.1f}) over "
+        f"{len(score.games)} {'training ' * score.in_training}games; protocol {score.protocol}, "
+        f"epsilon {score.epsilon:g}, {score.frames:,} frames of training"
+    )
+
+
+def _describe_comparison(comparison: Comparison) -> str:
+    names = {"random": "random", "sarsa": "Sarsa", "dqn": "DQN", "human": "human"}
+    published, differences = comparison.published._asdict(), "; ".join(comparison.differences)
+    cells = [f"{names[key]} {published[key]:,g}" for key in names if published[key] is not None]
+    return (
+        f"    {comparison.table} table: {', '.join(cells)}; "
+        f"human-normalised {comparison.human_normalised:.0%}\n"
+        f"      {f'NOT like for like: {differences}' if differences else 'like for like'}"
+    )

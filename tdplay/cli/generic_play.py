@@ -1,0 +1,138 @@
+"""The play loop for any two-player game, from its rules and its optional text."""
+
+import contextlib
+import time
+
+from tdplay.cli.output import printable
+from tdplay.cli.play_options import PlayOptions
+from tdplay.cli.prompt import Prompt, until_quit
+from tdplay.core.errors import InputError
+from tdplay.games.protocol import Game
+from tdplay.games.text import game_text
+from tdplay.selfplay.live_game import LiveGame
+from tdplay.selfplay.player_protocol import RESIGN, Player
+from tdplay.selfplay.players import load_player
+from tdplay.selfplay.saved_games import SavedGame
+
+COMMANDS = {
+    "moves": "List the legal moves.",
+    "hint": "Show what your opponent would play in your place.",
+    "undo": "Go back to your last choice.",
+    "board": "Draw the position again.",
+    "resign": "Give up this game.",
+    "help": "Show this.",
+    "quit": "Leave. The game is saved after every move.",
+}
+
+
+def play(game: Game, name: str, options: PlayOptions) -> None:
+    """`name` is the game as it was typed."""
+    if options.tutor:
+        raise InputError("there is no tutor for this game: type hint at the prompt")
+    saved = SavedGame(game.spec.name, options.seed, options.save, options.resume)
+    with saved.opened(), contextlib.ExitStack() as stack:
+        specs = [options.watch, options.against or "default"]
+        if options.resume:
+            with saved.restoring() as state:
+                live, own_seat = LiveGame.restored(game, state), int(bool(state["second"]))
+                specs = [options.watch or state["watch"], options.against or str(state["against"])]
+        else:
+            start = game_text(game).parse_position(options.position) if options.position else None
+            live, own_seat = LiveGame(game, options.seed, start), int(options.second)
+        players = {
+            seat: stack.enter_context(contextlib.closing(load_player(game, spec)))
+            for seat, spec in zip((own_seat, 1 - own_seat), specs, strict=True)
+            if spec
+        }
+        kept = {"second": bool(own_seat), "watch": specs[0], "against": specs[1]}
+        with until_quit(name, saved.path):
+            loop = _Loop(live, players, options.delay)
+            while not live.is_over():
+                saved.write({**kept, **live.record()})
+                loop.step()
+            saved.write({**kept, **live.record()})
+            loop.conclude()
+
+
+class _Loop:
+    def __init__(self, live: LiveGame, players: dict[int, Player], delay: float) -> None:
+        self.live, self.players, self.delay = live, players, delay
+        self.text, self.prompt = game_text(live.game), Prompt()
+        self.names = [players[seat].name if seat in players else "You" for seat in (0, 1)]
+        for seat, player in players.items():
+            player.new_game(live.seed + seat)
+        self.say(f"{self.names[0]} against {self.names[1]}, seed {live.seed}. Type help for help.")
+
+    def say(self, text: str) -> None:
+        print(printable(text), flush=True)
+
+    def draw(self) -> None:
+        self.say(self.text.draw(self.live.position, self.live.seat))
+
+    def step(self) -> None:
+        live, turn = self.live, self.live.turn()
+        mover, watching = self.names[live.seat], len(self.players) == 2
+        if watching:
+            self.draw()
+            time.sleep(self.delay)
+        if live.game.spec.max_chances > 1:
+            self.say(f"{mover} drew {self.text.chance_name(turn.position, turn.chance)}.")
+        if len(turn.moves) == 1:
+            index = 0
+        elif live.seat in self.players:
+            index = self.players[live.seat].choose(turn)
+        elif (index := self._ask()) is None:
+            return live.undo()
+        if index == RESIGN:
+            self.say(f"{mover} resigned.")
+            return live.resign()
+        self.say(f"{mover} played {self.text.move_name(turn.position, int(turn.moves[index]))}.")
+        return live.move(int(turn.moves[index]))
+
+    def conclude(self) -> None:
+        self.draw()
+        points = self.live.points()
+        if points is None:
+            self.say("The game is cut off: it has no move left, or is too long.")
+        elif points == 0:
+            self.say("The game is a draw.")
+        else:
+            margin = f" {abs(points):g} points" * (abs(points) != 1)
+            self.say(f"{self.names[points < 0]} won{margin}.")
+
+    def _ask(self) -> int | None:
+        """The index of the person's move, RESIGN, or None to undo."""
+        turn = self.live.turn()
+        moves = turn.moves.tolist()
+        names = [self.text.move_name(turn.position, move) for move in moves]
+        self.draw()
+        while True:
+            line = self.prompt.ask("Your move:", [*names, *COMMANDS])
+            match line.lower():
+                case "quit" | "exit":
+                    raise EOFError
+                case "resign":
+                    return RESIGN
+                case "undo" if self.live.can_undo():
+                    return None
+                case "undo":
+                    self.say("You have made no choice yet.")
+                case "" | "moves":
+                    self.say("Moves: " + "  ".join(names))
+                case "hint":
+                    index = self.players[1 - self.live.seat].choose(turn)
+                    self.say(f"Hint: {'resign' if index == RESIGN else names[index]}")
+                case "board":
+                    self.draw()
+                case "help" | "?":
+                    self.say("Type a move, or:")
+                    self.say("\n".join(f"  {word:<7} {what}" for word, what in COMMANDS.items()))
+                case _:
+                    try:
+                        move = self.text.parse_move(turn.position, turn.chance, moves, line)
+                    except InputError as error:
+                        self.say(str(error))
+                        continue
+                    if move in moves:
+                        return moves.index(move)
+                    self.say("That move is not legal here.")

@@ -1,0 +1,117 @@
+"""The DQN trainer: two pools of emulators take turns with one net.
+
+While one pool's actions are chosen the other pool runs, and updates are queued once both are
+running. A GPU works through that queue on its own, so emulation, choice and learning overlap.
+"""
+
+import math
+
+import numpy as np
+import torch
+
+from tdplay.core.files import Tensors
+from tdplay.core.models import Model
+from tdplay.core.run_loop import Step
+from tdplay.core.torch_networks import open_device
+from tdplay.core.workers import allowed_cpus
+from tdplay.gpu_dqn_atari.actor import Actor
+from tdplay.gpu_dqn_atari.emulators import Emulators, Tally, usual_screen
+from tdplay.gpu_dqn_atari.frame_replay import FrameReplay
+from tdplay.gpu_dqn_atari.learner import Learner
+from tdplay.gpu_dqn_atari.protocols import protocol_for
+from tdplay.gpu_dqn_atari.q_network import QNetwork
+from tdplay.gpu_dqn_atari.settings import POOLS, DqnSettings
+
+REPORT_EVERY = 16  # rounds or updates, whichever comes first
+LARGE_BLOCK = 30 << 20  # bytes
+
+
+class DqnTrainer:
+    def __init__(self, game: str, settings: DqnSettings) -> None:
+        self._game, self._settings = game, settings
+        self._protocol = protocol = protocol_for(game, settings.protocol)
+        device, threads = open_device(settings.device), settings.threads or allowed_cpus()
+        self.replay = FrameReplay(settings, device)  # first, since it may be refused
+        _tune(device, threads)
+        count = settings.emulators // POOLS
+        self._pools = [Emulators(game, protocol, count, threads) for _ in range(POOLS)]
+
+        random = np.random.default_rng(settings.seed)
+        background = usual_screen(game, protocol, random) if settings.foreground else None
+        actions, seed = self._pools[0].actions, int(random.integers(2**63))
+        network = QNetwork.untrained(settings, actions, background, seed)
+        network = network.placed(device, settings.bfloat16)
+        self._generator = torch.Generator(device)
+        self._actors = [Actor(network, count, self._generator) for _ in self._pools]
+        self.learner = Learner(network, self.replay, settings, self._generator)
+        self._tally = Tally()
+        self._updates_due = 0.0
+
+    def step(self, progress: float, left: int) -> Step:
+        if not self.replay.ring.written:
+            self._start_games()
+        settings = self._settings
+        self.learner.set_rate(settings.alpha_at(progress))
+        round_frames = settings.emulators * self._protocol.frame_skip
+        round_updates = settings.emulators * settings.reuse / settings.batch
+        rounds = math.ceil(min(REPORT_EVERY / max(1, round_updates), left / round_frames))
+        for _ in range(rounds):
+            for pool, actor in zip(self._pools, self._actors, strict=True):
+                self._play(pool, actor)
+                self._learn(pool.count)
+        loss = self.learner.mean_loss.item()
+        return Step(rounds * round_frames, self._tally.metrics() | {"loss": loss})
+
+    def model(self) -> Model:
+        return self.learner.network.to_model(self._game)
+
+    def state(self) -> Tensors:
+        """All but the replay and the games in progress."""
+        return self.learner.state() | self._tally.state()
+
+    def restore(self, state: Tensors) -> None:
+        self.learner.restore(state)
+        self._tally.restore(state)
+
+    def _epsilon(self) -> float:
+        return self._settings.epsilon_at(self._tally.steps)
+
+    def _start_games(self) -> None:
+        random = self._tally.new_random(self._settings.seed)
+        self._generator.manual_seed(int(random.integers(2**63)))
+        for pool, actor in zip(self._pools, self._actors, strict=True):
+            pool.send(actor.act(pool.start(random), self._epsilon()))
+
+    def _play(self, pool: Emulators, actor: Actor) -> None:
+        """Store the steps that a pool has just made, and set it going again."""
+        arrival = pool.receive()
+        self.replay.add(
+            frame=actor.stacks[:, -1],
+            depth=actor.depths,
+            action=actor.actions,
+            reward=torch.from_numpy(np.sign(arrival.rewards).astype(np.int8)),
+            ended=torch.from_numpy(arrival.ended),
+            cut=torch.from_numpy(arrival.cut),
+        )
+        pool.send(actor.act(arrival, self._epsilon()))
+        self._tally.note(arrival)
+
+    def _learn(self, new_steps: int) -> None:
+        settings = self._settings
+        if self.replay.ring.written < max(settings.warmup, settings.least_replay):
+            return
+        self._updates_due += new_steps * settings.reuse / settings.batch
+        while self._updates_due >= 1:
+            self.learner.update()
+            self._updates_due -= 1
+        if settings.target_steps and self._tally.steps % settings.target_steps < new_steps:
+            self.learner.copy_to_target()
+
+
+def _tune(device: torch.device, threads: int) -> None:
+    if device.type == "cuda":
+        torch.backends.cudnn.benchmark = True
+    torch.set_num_threads(1 if device.type == "cuda" else threads)
+    # Once glibc has freed a block this large it keeps smaller ones for reuse. Until then every
+    # batch is mapped afresh, and its page faults cost as much as its arithmetic.
+    np.empty(LARGE_BLOCK, np.uint8)

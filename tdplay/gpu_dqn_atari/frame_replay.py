@@ -1,0 +1,119 @@
+"""Replay with one frame a step. Stacks and multi-step returns are put together when drawn."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+import torch
+
+from tdplay.core.errors import InputError
+from tdplay.core.replay import Column, Priorities, Ring, row_bytes
+from tdplay.gpu_dqn_atari.q_network import FRAME_BYTES
+from tdplay.gpu_dqn_atari.settings import STACK, DqnSettings
+
+COLUMNS = {
+    "frame": Column((FRAME_BYTES,), torch.uint8),  # the newest that the action was chosen on
+    "depth": Column((), torch.uint8),  # how many frames before it in its stack are of its game
+    "action": Column((), torch.uint8),
+    "reward": Column((), torch.int8),  # clipped
+    "ended": Column((), torch.bool),  # nothing follows this step
+    "cut": Column((), torch.bool),  # a time limit hid what followed
+}
+STEP_BYTES = row_bytes(COLUMNS) + torch.float32.itemsize  # and a priority
+# Shares of what is free. Advice stays below the limit, so that it still holds a moment later.
+ADVISED_MEMORY, MOST_MEMORY = 0.8, 0.9
+CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+LEAST_ERROR = 1e-3  # so that every step keeps a chance
+
+
+def steps_that_fit(device: torch.device, share: float = ADVISED_MEMORY) -> int:
+    if device.type == "cuda":
+        torch.cuda.empty_cache()  # an earlier run's replay may lie there
+        free = torch.cuda.mem_get_info(device)[0]
+    else:
+        free = psutil.virtual_memory().available
+        if CONTAINER_LIMIT.exists() and (limit := CONTAINER_LIMIT.read_text().strip()).isdigit():
+            free = min(free, int(limit) - psutil.Process().memory_info().rss)
+    return int(free * share) // STEP_BYTES // 1000 * 1000
+
+
+def _check_fit(steps: int, device: torch.device) -> None:
+    if steps > steps_that_fit(device, MOST_MEMORY):
+        raise InputError(
+            f"a replay of {steps:,} steps needs {steps * STEP_BYTES / 1e9:,.1f} GB, which the "
+            f"{device.type} does not have free: --replay {steps_that_fit(device)} would fit"
+        )
+
+
+class Batch(NamedTuple):
+    """Drawn steps. A return is `discounted_sums(rewards, discounts, value of later_stacks)[0]`."""
+
+    slots: torch.Tensor
+    stacks: torch.Tensor  # (batch, STACK, FRAME_BYTES)
+    actions: torch.Tensor
+    rewards: torch.Tensor  # (return steps, batch)
+    discounts: torch.Tensor  # (return steps, batch)
+    later_stacks: torch.Tensor
+    weights: torch.Tensor  # of each step in the loss
+
+
+class FrameReplay:
+    """Emulators add their steps in turn, so one emulator's lie `settings.emulators` rows apart."""
+
+    def __init__(self, settings: DqnSettings, device: torch.device) -> None:
+        _check_fit(settings.replay, device)
+        self._settings, self._stride = settings, settings.emulators
+        self.ring = Ring(settings.replay, COLUMNS, device)
+        # The oldest rows have lost part of their stacks, and the newest lack their returns.
+        self._oldest = (STACK - 1) * self._stride
+        self._newest = settings.return_steps * self._stride
+        self._back = torch.arange(STACK - 1, -1, -1, device=device)
+        self._ahead = torch.arange(settings.return_steps, device=device)[:, None]
+        self._priorities = Priorities(settings.replay, device) if settings.priority else None
+        self._top_priority = torch.ones((), device=device)
+
+    def add(self, **steps: torch.Tensor) -> None:
+        """The next emulators' steps, by column."""
+        first = self.ring.written
+        self.ring.add(**steps)
+        if self._priorities is not None:
+            rows = torch.arange(first, self.ring.written, device=self.ring.device)
+            completed = rows[max(0, self._newest - first) :] - self._newest
+            slots = torch.cat([completed, rows + self._oldest]) % self.ring.capacity
+            tops = self._top_priority.expand(len(completed))
+            self._priorities[slots] = torch.cat([tops, tops.new_zeros(len(rows))])
+
+    def draw(self, generator: torch.Generator) -> Batch:
+        ring, settings = self.ring, self._settings
+        if self._priorities is None:
+            slots = ring.draw(settings.batch, generator, self._oldest, self._newest)
+        else:
+            slots = self._priorities.draw(settings.batch, generator)
+        path = (slots + self._ahead * self._stride) % ring.capacity
+        # A return that meets a time limit stops short, and bootstraps from the last state seen.
+        known = ring["cut"][path].cumsum(0) == 0
+        weights = known[0].float()
+        if self._priorities is not None:
+            weights *= self._priorities.weights(slots, settings.correction)
+        return Batch(
+            slots,
+            self._stacks(slots),
+            ring["action"][slots].long(),
+            (ring["reward"][path] * known).float(),
+            torch.where(known, settings.gamma * ~ring["ended"][path], 1.0),
+            self._stacks((slots + known.sum(0) * self._stride) % ring.capacity),
+            weights,
+        )
+
+    def reprioritise(self, batch: Batch, errors: torch.Tensor) -> None:
+        if self._priorities is not None:
+            sizes = (errors.abs() * (batch.weights > 0)).nan_to_num(0, 0)
+            priorities = (sizes + LEAST_ERROR) ** self._settings.priority
+            self._priorities[batch.slots] = priorities
+            self._top_priority.clamp_(min=priorities.max())
+
+    def _stacks(self, slots: torch.Tensor) -> torch.Tensor:
+        back = self._back.minimum(self.ring["depth"][slots][:, None])
+        rows = (slots[:, None] - back * self._stride) % self.ring.capacity
+        words = self.ring["frame"].view(torch.int64).index_select(0, rows.flatten())
+        return words.view(torch.uint8).view(len(slots), STACK, FRAME_BYTES)

@@ -1,0 +1,117 @@
+"""One DQN update: its targets, its loss and its optimiser."""
+
+import copy
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch.nn import functional
+
+from tdplay.core.files import Tensors
+from tdplay.core.returns import discounted_sums, greedy_values
+from tdplay.core.torch_networks import learning_state, restore_learning
+from tdplay.gpu_dqn_atari.frame_replay import Batch, FrameReplay
+from tdplay.gpu_dqn_atari.graphs import Graphed
+from tdplay.gpu_dqn_atari.q_network import QNetwork
+from tdplay.gpu_dqn_atari.settings import DqnSettings
+
+RMSPROP_DECAY = 0.95
+# Both are for a loss that is summed over its batch; ours is a mean.
+RMSPROP_EPSILON, ADAM_EPSILON = 0.01, 0.001
+LOSS_SMOOTHING = 0.01
+
+
+class CentredRmsProp(torch.optim.Optimizer):
+    """w -= lr * g / sqrt(mean(g²) - mean(g)² + ε). Torch's own has ε outside the root."""
+
+    def __init__(self, parameters: Iterable[torch.Tensor], lr: torch.Tensor, eps: float) -> None:
+        super().__init__(parameters, {"lr": lr, "eps": eps})
+        for weight in self.param_groups[0]["params"]:
+            self.state[weight] = {name: torch.zeros_like(weight) for name in ("mean", "square")}
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        (group,) = self.param_groups
+        weights = group["params"]
+        gradients = [weight.grad for weight in weights]
+        means = [self.state[weight]["mean"] for weight in weights]
+        squares = [self.state[weight]["square"] for weight in weights]
+        torch._foreach_lerp_(means, gradients, 1 - RMSPROP_DECAY)
+        torch._foreach_mul_(squares, RMSPROP_DECAY)
+        torch._foreach_addcmul_(squares, gradients, gradients, 1 - RMSPROP_DECAY)
+        spreads = torch._foreach_addcmul(squares, means, means, -1)
+        torch._foreach_add_(spreads, group["eps"])
+        torch._foreach_sqrt_(spreads)
+        torch._foreach_mul_(gradients, group["lr"])
+        torch._foreach_addcdiv_(weights, gradients, spreads, -1)
+
+
+class Learner:
+    def __init__(
+        self,
+        network: QNetwork,
+        replay: FrameReplay,
+        settings: DqnSettings,
+        generator: torch.Generator,
+    ) -> None:
+        self.network, self._replay = network, replay
+        self._settings, self._generator = settings, generator
+        self.target = copy.deepcopy(network) if settings.target_steps else network
+        self.optimiser = _optimiser(network, settings, generator.device)
+        self.mean_loss = torch.zeros((), device=generator.device)
+        self.update = Graphed(self._update, generator)
+
+    def set_rate(self, rate: float) -> None:
+        self.optimiser.param_groups[0]["lr"].fill_(rate)
+
+    def copy_to_target(self) -> None:
+        self.target.load_state_dict(self.network.state_dict())
+
+    @torch.no_grad()
+    def returns(self, batch: Batch) -> torch.Tensor:
+        later = self.network.inputs(batch.later_stacks)
+        values = self.target.values(later)
+        chooser = self.network.values(later) if self._settings.double else values
+        return discounted_sums(batch.rewards, batch.discounts, greedy_values(values, chooser))[0]
+
+    def loss(self, batch: Batch) -> tuple[torch.Tensor, torch.Tensor]:
+        """The batch's loss, and each step's error."""
+        returns = self.returns(batch)
+        values = self.network(batch.stacks).gather(1, batch.actions[:, None])[:, 0]
+        if self._settings.clip_error:  # the slope of Huber's loss is the clipped error
+            losses = functional.huber_loss(values, returns, reduction="none")
+        else:
+            losses = (values - returns).square() / 2
+        return (losses * batch.weights).mean(), returns - values.detach()
+
+    def state(self) -> Tensors:
+        online = learning_state("online", self.network, self.optimiser)
+        return online | learning_state("target", self.target)
+
+    def restore(self, state: Tensors) -> None:
+        restore_learning(state, "target", self.target)
+        restore_learning(state, "online", self.network, self.optimiser)
+
+    def _update(self) -> None:
+        batch = self._replay.draw(self._generator)
+        loss, errors = self.loss(batch)
+        loss.backward()
+        self.optimiser.step()
+        self.optimiser.zero_grad()
+        self._replay.reprioritise(batch, errors)
+        self.mean_loss.lerp_(loss.detach(), LOSS_SMOOTHING)
+
+
+def _optimiser(
+    network: QNetwork, settings: DqnSettings, device: torch.device
+) -> torch.optim.Optimizer:
+    rate = torch.tensor(settings.alpha, device=device)  # a graph would freeze a plain number
+    if settings.optimiser == "rmsprop":
+        return CentredRmsProp(network.parameters(), rate, RMSPROP_EPSILON / settings.batch**2)
+    return torch.optim.Adam(
+        network.parameters(),
+        rate,
+        eps=ADAM_EPSILON / settings.batch,
+        fused=True,
+        capturable=device.type == "cuda",
+    )

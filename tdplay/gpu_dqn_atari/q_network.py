@@ -1,0 +1,98 @@
+"""From screens to action values: the inputs and the head around one of core's networks.
+
+A screen is kept as a frame of 4x4 patches. The papers' first convolution, 8x8 with a stride of 4
+on 4 screens, is then exactly a 2x2 one on 64 channels, which suits wide multipliers far better.
+"""
+
+import numpy as np
+import torch
+from torch import nn
+
+from tdplay.core.models import Convolution, Model, NetworkSpec
+from tdplay.core.torch_networks import TorchNetwork, has_fast_bfloat16, to_numpy
+from tdplay.gpu_dqn_atari.emulators import SIDE
+from tdplay.gpu_dqn_atari.models import atari_model, background_of
+from tdplay.gpu_dqn_atari.settings import STACK, DqnSettings
+
+PATCH = 4
+PATCHES = SIDE // PATCH  # along a side
+FRAME_BYTES = SIDE * SIDE
+SIZES_AND_STRIDES = ((2, 1), (4, 2), (3, 1))
+SCREEN_SCALE, FOREGROUND_SCALE = 1 / 255, 1 / 64  # a foreground is mostly zeros
+
+
+class QNetwork(nn.Module):
+    """Maps stacks of frames (batch, STACK, FRAME_BYTES), oldest first, to (batch, actions)."""
+
+    background: torch.Tensor | None
+
+    def __init__(self, spec: NetworkSpec, dueling: bool, background: np.ndarray | None) -> None:
+        super().__init__()
+        self.layers = TorchNetwork(spec)
+        self.dueling, self.actions, self.bfloat16 = dueling, spec.outputs - dueling, False
+        self.register_buffer("background", None if background is None else torch.tensor(background))
+
+    @classmethod
+    def untrained(
+        cls, settings: DqnSettings, actions: int, background: np.ndarray | None, seed: int
+    ) -> "QNetwork":
+        layers = zip(settings.channels, SIZES_AND_STRIDES, strict=False)
+        spec = NetworkSpec(
+            inputs=(STACK * PATCH * PATCH, PATCHES, PATCHES),
+            hidden=settings.hidden,
+            outputs=actions + settings.dueling,
+            convolutions=tuple(Convolution(channels, *shape) for channels, shape in layers),
+        )
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seed)
+            network = cls(spec, settings.dueling, background)
+            if background is not None:  # random biases would drown the few pixels that are lit
+                for layer in (*network.layers.convolutions, *network.layers.dense[:-1]):
+                    nn.init.kaiming_normal_(layer.get_parameter("weight"))
+                    nn.init.zeros_(layer.get_parameter("bias"))
+        return network
+
+    @classmethod
+    def from_model(cls, model: Model) -> "QNetwork":
+        main = model.networks["main"]
+        network = cls(main.spec, model.features == "stack-dueling", background_of(model))
+        network.layers.load_state_dict({name: torch.tensor(w) for name, w in main.weights.items()})
+        return network
+
+    def to_model(self, game: str) -> Model:
+        background = None if self.background is None else to_numpy(self.background)
+        features = "stack-dueling" if self.dueling else "stack"
+        return atari_model(game, features, self.layers.to_network(), background)
+
+    def placed(self, device: torch.device, bfloat16: bool) -> "QNetwork":
+        self.bfloat16 = bfloat16 and has_fast_bfloat16(device)
+        return self.to(device)
+
+    def frames(self, screens: torch.Tensor) -> torch.Tensor:
+        """Screens (batch, SIDE, SIDE) as frames (batch, FRAME_BYTES)."""
+        if self.background is not None:
+            screens = screens.maximum(self.background) - screens.minimum(self.background)
+        patch_rows = screens.view(torch.int32).view(-1, PATCHES, PATCH, PATCHES)
+        return patch_rows.transpose(2, 3).flatten(1).view(torch.uint8)
+
+    def inputs(self, stacks: torch.Tensor) -> torch.Tensor:
+        """The first layer's input, (batch, *spec.inputs) with its channels last in memory."""
+        # A patch is 16 bytes, as one complex128 is: moved as one item, it goes many times faster.
+        patches = stacks.view(torch.complex128).transpose(1, 2).contiguous().view(torch.uint8)
+        pixels = patches.view(len(stacks), PATCHES, PATCHES, -1).permute(0, 3, 1, 2)
+        if not stacks.is_cuda:
+            pixels = pixels.float()  # a CPU has no vector path from bytes straight to bfloat16
+        scale = SCREEN_SCALE if self.background is None else FOREGROUND_SCALE
+        return pixels.to(torch.bfloat16 if self.bfloat16 else torch.float32).mul_(scale)
+
+    def values(self, inputs: torch.Tensor) -> torch.Tensor:
+        # A CUDA graph must not keep casts of weights that change between its replays.
+        with torch.autocast(inputs.device.type, torch.bfloat16, self.bfloat16, cache_enabled=False):
+            outputs = self.layers(inputs)
+        if not self.dueling:
+            return outputs
+        value, advantages = outputs[:, :1], outputs[:, 1:]
+        return value + advantages - advantages.mean(1, keepdim=True)
+
+    def forward(self, stacks: torch.Tensor) -> torch.Tensor:
+        return self.values(self.inputs(stacks))

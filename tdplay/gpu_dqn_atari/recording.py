@@ -1,0 +1,74 @@
+"""Recording an agent's game as a GIF."""
+
+import io
+import itertools
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from tdplay.core.errors import InputError
+from tdplay.core.files import write_atomically
+from tdplay.gpu_dqn_atari.agents import Agent
+from tdplay.gpu_dqn_atari.emulators import Emulators
+from tdplay.gpu_dqn_atari.protocols import FRAMES_A_MINUTE
+
+MINUTES = 3.0
+MOST_MINUTES = 30  # every picture is in memory until the file is written
+
+
+@dataclass(frozen=True)
+class Recording:
+    path: Path
+    game: str
+    protocol: str
+    frames: int  # of training
+    score: float  # when the recording ends
+    whole_game: bool
+    seed: int
+
+
+def watch(
+    source: Path | str = "default",
+    out: Path | str | None = None,
+    protocol: str | None = None,
+    *,
+    minutes: float = MINUTES,
+    seed: int | None = None,
+) -> Recording:
+    """Record one game, or its first `minutes`, to `out` or else to a new `GAME-N.gif`."""
+    from PIL import Image
+
+    from tdplay.core.randomness import fresh_seed
+
+    if out is not None and Path(out).suffix.lower() != ".gif":
+        raise InputError(f"--out must end in .gif, and {out} does not")
+    if not 0 < minutes <= MOST_MINUTES:
+        raise InputError(f"--minutes must be above 0 and at most {MOST_MINUTES}, not {minutes}")
+    agent = Agent.load(source)
+    rules = agent.protocol(protocol)
+    seed = fresh_seed() if seed is None else seed
+    # A twin with the same seed and the same actions shows in colour what the agent sees in grey.
+    emulator = Emulators(agent.game, rules, 1, limit=rules.evaluation_limit)
+    twin = Emulators(agent.game, rules, 1, limit=rules.evaluation_limit, in_colour=True)
+    random = np.random.default_rng(seed)
+    arrival, shown = emulator.start(random), twin.start(np.random.default_rng(seed))
+    player = agent.player(emulator, random, "cpu")
+    pictures = []
+    for _ in range(max(1, round(minutes * FRAMES_A_MINUTE / rules.frame_skip))):
+        pictures.append(
+            Image.fromarray(shown.screens[0]).quantize(method=Image.Quantize.FASTOCTREE)
+        )
+        actions = player.act(arrival, rules.epsilon)
+        arrival, shown = emulator.step(actions), twin.step(actions)
+        if arrival.fresh[0]:
+            break
+
+    gif, milliseconds = io.BytesIO(), round(60_000 * rules.frame_skip / FRAMES_A_MINUTE, -1)
+    first, *rest = pictures
+    first.save(gif, "GIF", save_all=True, append_images=rest, duration=milliseconds, loop=0)
+    names = (Path(f"{agent.game}-{number}.gif") for number in itertools.count(1))
+    path = Path(out) if out else next(name for name in names if not name.exists())
+    write_atomically(path, gif.getvalue())
+    score, whole_game = float(shown.scores[0]), bool(shown.fresh[0])
+    return Recording(path, agent.game, rules.name, agent.frames, score, whole_game, seed)

@@ -1,0 +1,133 @@
+"""Settings and presets. A frame is one emulator frame; a step is one action, held for several."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+from tdplay.core.errors import InputError
+from tdplay.core.settings import Settings, setting
+from tdplay.core.workers import MAX_THREADS
+
+POOLS = 2  # one pool of emulators runs while the other's actions are chosen
+STACK = 4  # screens in a state
+
+
+@dataclass(frozen=True)
+class AtariSettings(Settings):
+    trainer: ClassVar[str]  # the class that is built as `Trainer(game, settings)`
+
+    protocol: Literal["2013", "2015", "machado"] = setting("2015", "2013, 2015 or machado.")
+    frames: int | None = setting(None, "Stop after this many emulator frames.", low=1)
+    minutes: float | None = setting(None, "Stop after this many minutes.", low=1e-6)
+    seed: int | None = setting(None, "Makes a run on the CPU repeatable.", high=2**63 - 1)
+    threads: int | None = setting(None, "Default: every allowed CPU.", low=1, high=MAX_THREADS)
+    device: Literal["cpu", "cuda"] = setting("cpu", "cpu or cuda. Default: cuda if there is one.")
+    emulators: int = setting(16, "Games played side by side.", low=1, high=4096)
+    alpha: float = setting(2.5e-4, "The learning rate.", high=10)
+    anneal: bool = setting(False, "Lower the learning rate to 0 over the run.")
+    gamma: float = setting(0.99, "The discount for one step.", high=1)
+    epsilon: float = setting(0.1, "The final share of random actions.", high=1)
+    epsilon_steps: int = setting(1_000_000, "Steps over which that share falls from 1.", low=1)
+
+    def epsilon_at(self, steps: int) -> float:
+        return self.epsilon + (1 - self.epsilon) * max(0.0, 1 - steps / self.epsilon_steps)
+
+    def alpha_at(self, progress: float) -> float:
+        return self.alpha * (1 - progress if self.anneal else 1)
+
+
+@dataclass(frozen=True)
+class DqnSettings(AtariSettings):
+    """The defaults are those of the 2015 paper."""
+
+    trainer = "tdplay.gpu_dqn_atari.dqn:DqnTrainer"
+
+    channels: tuple[int, ...] = setting(
+        (32, 64, 64), "Channels of the two or three convolutions.", low=1, high=1024
+    )
+    hidden: tuple[int, ...] = setting((512,), "Widths of the dense layers.", low=1, high=8192)
+    dueling: bool = setting(False, "Learn a state's value and its actions' advantages apart.")
+    foreground: bool = setting(False, "Show the net what differs from the game's usual screen.")
+    bfloat16: bool = setting(True, "Run hidden layers in bfloat16, if the hardware has it.")
+    replay: int = setting(1_000_000, "Steps that replay holds.", low=1)
+    warmup: int = setting(50_000, "Steps stored before learning starts.")
+    batch: int = setting(32, "Steps in one update.", low=1, high=8192)
+    reuse: float = setting(8.0, "Steps learned from for each step played.", low=0.01, high=1024)
+    priority: float = setting(0.0, "Replay a step as its error to this power.", high=1)
+    correction: float = setting(0.5, "The power β of prioritised replay's weights.", high=1)
+    return_steps: int = setting(1, "Rewards in a return before it bootstraps.", low=1, high=100)
+    double: bool = setting(False, "Let the learning net choose the action that a target values.")
+    target_steps: int = setting(10_000, "Steps between copies to the target net; 0 for no copy.")
+    clip_error: bool = setting(True, "Clip the error term to [-1, 1].")
+    optimiser: Literal["rmsprop", "adam"] = setting("rmsprop", "rmsprop or adam.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.channels) not in (2, 3):
+            raise InputError("--channels takes two or three numbers, such as 32,64,64")
+        if self.emulators % POOLS:
+            raise InputError(f"--emulators must be even, not {self.emulators}: two pools alternate")
+        if self.replay < self.least_replay:
+            raise InputError(
+                f"--replay must be {self.least_replay} or more for {self.emulators} emulators"
+            )
+
+    @property
+    def least_replay(self) -> int:
+        """Steps that give each emulator a whole stack and a whole return."""
+        return (STACK + self.return_steps) * self.emulators
+
+
+@dataclass(frozen=True)
+class LinearSettings(AtariSettings):
+    trainer = "tdplay.gpu_dqn_atari.linear:LinearTrainer"
+
+    device: Literal["cpu"] = setting("cpu", "The linear learner runs on the CPU.")
+    lambda_: float = setting(0.9, "The decay of the linear learner's traces.", high=1)
+
+
+PRESETS: dict[str, AtariSettings] = {
+    "fast": DqnSettings(
+        frames=20_000_000,
+        emulators=128,
+        alpha=5e-4,
+        anneal=True,
+        epsilon=0.01,
+        epsilon_steps=250_000,
+        dueling=True,
+        foreground=True,
+        warmup=20_000,
+        batch=256,
+        reuse=4,
+        priority=0.5,
+        return_steps=5,
+        double=True,
+        target_steps=8_000,
+        optimiser="adam",
+    ),
+    "dqn-2013": DqnSettings(
+        protocol="2013",
+        frames=40_000_000,
+        channels=(16, 32),
+        hidden=(256,),
+        reuse=32,
+        target_steps=0,
+        clip_error=False,
+    ),
+    "dqn-2015": DqnSettings(frames=200_000_000),
+    "linear": LinearSettings(
+        frames=1_000_000, emulators=8, alpha=0.25, anneal=True, epsilon=0.05, epsilon_steps=20_000
+    ),
+}
+
+# A CPU learns most per minute from a smaller net, with smaller and more frequent updates.
+FAST_ON_CPU: dict[str, Any] = {
+    "frames": 3_000_000,
+    "emulators": 16,
+    "epsilon_steps": 100_000,
+    "channels": (16, 32, 32),
+    "hidden": (256,),
+    "replay": 200_000,
+    "warmup": 10_000,
+    "batch": 64,
+    "target_steps": 2_000,
+}

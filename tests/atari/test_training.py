@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+import torch
+
+from tdplay import gpu_dqn_atari as atari
+from tdplay.core import traces as eligibility
+from tdplay.core.errors import InputError
+from tdplay.core.models import load_model
+from tdplay.gpu_dqn_atari import frame_replay
+from tdplay.gpu_dqn_atari.linear_kernels import FEATURES, learn
+from tdplay.gpu_dqn_atari.settings import PRESETS
+from tdplay.gpu_dqn_atari.training import make_trainer, preset_for
+
+NO_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+DEVICES = ["cpu", pytest.param("cuda", marks=[pytest.mark.gpu, NO_GPU])]
+SHORT = {"seed": 0, "threads": 1, "emulators": 16, "epsilon_steps": 300, "gamma": 0.3}
+SMALL_NET = {"hidden": 32, "replay": 600, "warmup": 160, "batch": 16, "alpha": 1e-3}
+SCALED_DOWN = {
+    "fast": SHORT | SMALL_NET | {"channels": (8, 8, 8), "target_steps": 64, "alpha": 2e-3},
+    "dqn-2013": SHORT | SMALL_NET | {"channels": (8, 8), "reuse": 4},
+    "dqn-2015": SHORT | SMALL_NET | {"channels": (8, 8, 8), "target_steps": 64, "reuse": 4},
+    "linear": SHORT,
+}
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("preset", PRESETS)
+def test_every_preset_learns_a_tiny_pixel_task(lamps, tmp_path, preset, device):
+    changes = SCALED_DOWN[preset] | ({} if preset == "linear" else {"device": device})
+    atari.train("lamps", preset, out=tmp_path, frames=4000, **changes)
+    score = atari.evaluate(tmp_path, epsilon=0, seed=0, device=device)
+    assert score.mean > 13  # random play scores 5, and perfect play 15
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("preset", ["fast", "dqn-2015", "linear"])
+def test_a_restored_trainer_has_the_whole_state_and_goes_on(lamps, preset, device):
+    settings = preset_for(preset, device).changed(SCALED_DOWN[preset])
+    first, second = (make_trainer("lamps", settings.changed({"seed": seed})) for seed in (1, 2))
+    first.step(0, 1000)
+    second.restore(first.state())
+    np.testing.assert_equal(second.state(), first.state())
+    second.step(0, 1000)
+    assert second.model().is_finite()
+    assert second.model().digest() != first.model().digest()
+
+
+@pytest.mark.parametrize("preset", ["fast", "linear"])
+def test_a_seed_repeats_a_run(lamps, tmp_path, preset):
+    changes = SCALED_DOWN[preset] | {"device": "cpu", "frames": 800}
+    runs = [atari.train("lamps", preset, out=tmp_path / name, **changes) for name in "ab"]
+    assert load_model(runs[0].model).digest() == load_model(runs[1].model).digest()
+
+
+def test_sarsa_with_traces_matches_the_dense_rule():
+    random, scratch = np.random.default_rng(0), np.zeros(1, np.float32)
+    weights, traces = np.zeros((FEATURES, 3), np.float32), eligibility.new_traces(FEATURES, 3)
+    expected, trace = np.zeros((2, FEATURES, 3))
+    for _ in range(100):
+        features, action = random.random(FEATURES) < 0.02, int(random.integers(3))
+        target, fade = random.normal(), 0.6 * (random.random() > 0.03)
+        learn(weights, traces, features.view(np.uint8), action, target, 0.01, fade, scratch)
+        trace[features, action] = 1
+        expected += 0.01 * (target - expected[features, action].sum()) * trace
+        trace *= fade
+    np.testing.assert_allclose(weights, expected, atol=1e-5)
+
+
+def test_only_fast_shrinks_its_replay_to_the_memory_at_hand(monkeypatch):
+    monkeypatch.setattr(frame_replay, "steps_that_fit", lambda device: 50_000)
+    assert preset_for("fast", "cpu").replay == 50_000
+    assert preset_for("dqn-2015", "cpu").replay == 1_000_000
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"preset": "dqn2015"}, "did you mean dqn-2015"),
+        ({"protocol": "nature"}, "2013, 2015, machado"),
+        ({"replay": 10**12}, "would fit"),
+        ({"replay": 10}, "or more for 16 emulators"),
+        ({"emulators": 3}, "must be even"),
+        ({"frames": 10, "minutes": 1}, "not both"),
+        ({"preset": "linear", "batch": 8}, "unknown option"),
+    ],
+)
+def test_bad_settings_are_refused_before_a_folder_is_made(lamps, tmp_path, changes, message):
+    with pytest.raises(InputError, match=message):
+        atari.train("lamps", out=tmp_path / "run", device="cpu", **changes)
+    assert not (tmp_path / "run").exists()
