@@ -16,6 +16,7 @@ _HOMES = {
     "solve": "td_lambda.solve",
     "train": "selfplay.training",
     "resume": "selfplay.training",
+    "plot": "selfplay.curves",
     "load_player": "selfplay.players",
     "Player": "selfplay.player_protocol",
     "openspiel_bot": "selfplay.engines.openspiel",

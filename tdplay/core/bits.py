@@ -5,7 +5,8 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import lower_builtin, type_callable
+
+from tdplay.core.compiler import Target, define
 
 _WORD = (1 << 64) - 1
 _ZERO_IS_UNDEFINED = ir.IntType(1)(1)
@@ -13,12 +14,14 @@ _ZERO_IS_UNDEFINED = ir.IntType(1)(1)
 
 def _instruction(emit: Callable[[Any, Any], Any]) -> Callable[[Any], Any]:
     def register(function: Callable[[int], int]) -> Callable[[int], int]:
-        type_callable(function)(lambda context: lambda bits: types.int64)
-        lower_builtin(function, types.Integer)(
-            lambda context, builder, signature, values: emit(
-                builder, context.cast(builder, values[0], signature.args[0], types.int64)
-            )
-        )
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return emit(builder, context.cast(builder, values[0], signature.args[0], types.int64))
+
+        def teach(target: Target) -> None:
+            target.extending.type_callable(function)(lambda context: lambda bits: types.int64)
+            target.extending.lower_builtin(function, types.Integer)(generate)
+
+        define(teach)
         return function
 
     return register

@@ -5,14 +5,14 @@ may take views (`rows[i]`, `row[:n]`) for free, but copies with `copy_row`, not 
 plug-in game's methods are exempt.
 """
 
+import functools
 import inspect
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numba
 import numpy as np
-from numba import types
-from numba.extending import overload, overload_attribute, overload_method, register_jitable
+from numba import extending, types
 
 from tdplay.core.kernel_cache import KernelCache
 
@@ -31,6 +31,47 @@ _INLINED: dict[str, Any] = {**_OPTIONS, "forceinline": True}
 types.NamedTuple.__bool__ = lambda self: True
 
 
+class Target(NamedTuple):
+    """A compiler: numba and numba-cuda each keep their own list of what they can call."""
+
+    name: str
+    extending: Any  # its module of that name
+    routine: dict[str, Any]  # compiler options
+    inlined: dict[str, Any]
+    plugged: dict[str, Any]
+
+
+_TARGETS = [Target("cpu", extending, _OPTIONS, _INLINED, {**_INLINED, "_nrt": True})]
+_DEFINITIONS: list[Callable[[Target], object]] = []
+
+
+def define(definition: Callable[[Target], object]) -> None:
+    """Make a definition for every target, present and future."""
+    _DEFINITIONS.append(definition)
+    for target in _TARGETS:
+        definition(target)
+
+
+@functools.cache
+def compile_for_cuda_too() -> None:
+    from numba.cuda import extending
+
+    _TARGETS.append(Target("cuda", extending, {}, {}, {}))
+    for definition in _DEFINITIONS:
+        definition(_TARGETS[-1])
+
+
+def _helper(function: Function, inlined: bool) -> Function:
+    def register(target: Target) -> None:
+        options = target.inlined if inlined else target.routine
+        target.extending.overload(function, options, strict=False, target=target.name)(
+            lambda *arguments, **keywords: function
+        )
+
+    define(register)
+    return function
+
+
 def kernel(function: Function) -> Function:
     """A compiled entry point for Python: cached on disk, and free of the GIL while it runs."""
     dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
@@ -40,12 +81,12 @@ def kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """A small helper that is compiled into each kernel that calls it, and is plain Python else."""
-    return cast(Function, register_jitable(**_INLINED)(function))
+    return _helper(function, inlined=True)
 
 
 def routine(function: Function) -> Function:
     """Like `inline`, for a helper that is too large to copy into each caller."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    return _helper(function, inlined=False)
 
 
 def operations(interface: Class) -> Class:
@@ -81,19 +122,27 @@ def _register_method(pattern: Callable[..., Any], default: Callable[..., Any] | 
         resolve.__signature__ = inspect.signature(pattern)  # type: ignore[attr-defined]
         return resolve
 
-    ours, name = resolver(built_in=True), pattern.__name__
-    overload_method(types.BaseNamedTuple, name, strict=False, jit_options=_INLINED)(ours)
-    may_allocate = {**_INLINED, "_nrt": True}
-    overload(ours, strict=False, jit_options=may_allocate)(resolver(built_in=False))
+    def register(target: Target) -> None:
+        ours, plugged = resolver(built_in=True), resolver(built_in=False)
+        common = {"strict": False, "target": target.name}
+        target.extending.overload_method(
+            types.BaseNamedTuple, pattern.__name__, jit_options=target.inlined, **common
+        )(ours)
+        target.extending.overload(ours, jit_options=target.plugged, **common)(plugged)
+
+    define(register)
 
 
 def _register_constant(name: str) -> None:
-    @overload_attribute(types.BaseNamedTuple, name, strict=False, jit_options=_INLINED)
-    def resolve(owner: Any) -> Any:
-        if name in owner.fields or not hasattr(owner.instance_class, name):
-            return None
-        value = getattr(owner.instance_class, name)
-        return lambda owner: value
+    def register(target: Target) -> None:
+        @target.extending.overload_attribute(
+            types.BaseNamedTuple, name, strict=False, target=target.name, jit_options=target.inlined
+        )
+        def resolve(owner: Any) -> Any:
+            value = getattr(owner.instance_class, name, None)
+            return None if value is None else lambda owner: value
+
+    define(register)
 
 
 @inline

@@ -65,7 +65,10 @@ class Game(Protocol):
         """
 
     def features(self, position: np.ndarray, indices: np.ndarray, values: np.ndarray) -> int:
-        """Write the net's nonzero inputs as int32 indices and float32 values; return how many."""
+        """Write the net's nonzero inputs as int32 indices and float32 values; return how many.
+
+        No index comes twice.
+        """
 
     def __getattr__(self, name: str) -> Any:
         """In a kernel, every game also has the `OptionalRules`."""
@@ -110,6 +113,11 @@ class OptionalRules:
 
     def unusual_start(self, position: np.ndarray, stream: np.ndarray) -> None:
         """Change a starting position into a random one that ordinary play seldom reaches."""
+
+
+def interpreted(game: Game) -> Game:
+    """The game with its `OptionalRules` filled in, to be run as plain Python."""
+    return type(type(game).__name__, (type(game), OptionalRules), {})(*game)  # type: ignore[misc]
 
 
 @inline

@@ -22,7 +22,7 @@ BACKGAMMON: dict[str, TrainingSettings] = {
         lambda_=0.6,
         batch=4096,
         parallel_games=1024,
-        average_from=0.2,
+        average_from=0.12,
         unusual=0.08,
     ),
     "td-gammon-0.0": _td_gammon("tesauro", 40, 300_000, plies=1),

@@ -56,6 +56,12 @@ def new_record(game: Game, turns: int, games: int, device: torch.device) -> Reco
     )
 
 
+def possible_logits(outputs: torch.Tensor, possible: torch.Tensor) -> torch.Tensor:
+    """(n, outcomes) outputs, with those outside each row's bits too low to count in a softmax."""
+    bits = torch.arange(outputs.shape[1], device=outputs.device)
+    return outputs.masked_fill(possible[:, None] >> bits & 1 == 0, -1e4)
+
+
 class _Round(NamedTuple):
     game: Game
     evaluators: dict[str, NetEvaluator]

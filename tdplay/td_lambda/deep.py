@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from tdplay.core.errors import require
 from tdplay.core.files import Tensors
 from tdplay.core.models import NetworkSpec
 from tdplay.core.replay import Column
@@ -11,7 +12,7 @@ from tdplay.core.returns import discounted_sums
 from tdplay.core.torch_networks import to_numpy
 from tdplay.core.workers import Workers
 from tdplay.games.protocol import Game
-from tdplay.td_lambda.actors import Actor, CpuActor, new_tables
+from tdplay.td_lambda.actors import Actor, CpuActor, new_tables, possible_logits
 from tdplay.td_lambda.batched import BatchedTrainer, Round
 from tdplay.td_lambda.settings import BatchedSettings
 from tdplay.td_lambda.turns import Mode, Record
@@ -30,12 +31,6 @@ def targets(record: Record, lambda_: float) -> torch.Tensor:
     factors = lambda_ * record.carries[..., None]
     returns = discounted_sums(record.target - factors * record.reached, factors, record.reached[-1])
     return torch.where(record.turned[..., None], returns.flip(-1), returns)
-
-
-def possible_logits(outputs: torch.Tensor, possible: torch.Tensor) -> torch.Tensor:
-    """(n, outcomes) outputs, with those outside each row's bits too low to count in a softmax."""
-    bits = torch.arange(outputs.shape[1], device=outputs.device)
-    return outputs.masked_fill(possible[:, None] >> bits & 1 == 0, -1e4)
 
 
 class DeepTrainer(BatchedTrainer):
@@ -62,9 +57,10 @@ class DeepTrainer(BatchedTrainer):
         self.averaged = False  # once on it stays on, so a run that is extended does not fall back
         self.actor: Actor = CpuActor(game, workers)
         if self.device.type == "cuda":
+            require("numba_cuda", "cuda")
             from tdplay.td_lambda.cuda_actor import CudaActor
 
-            self.actor = CudaActor(game)
+            self.actor = CudaActor(game, self.device)
         spare = new_tables(game, 1, 0, self.device)
         self.actor.play(self.nets, spare, self._mode(), 1)  # compiles, off the clock
         self.actor.encode(spare.positions)

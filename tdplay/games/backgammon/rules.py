@@ -205,7 +205,7 @@ def _double_plays(turn: Turn, die: int, out: np.ndarray, moves: np.ndarray) -> i
         steps += 1
     count = 0
     # A play of fewer than four steps skips the outer loops, each by way of a single idle pass.
-    firsts = sources(turn, die) if steps > 3 else 1
+    firsts = sources(turn, die) if steps > 3 else min(steps, 1)
     while firsts:
         one, seconds, firsts = _next_step(turn, firsts, die, steps - 4)
         while seconds:
