@@ -1,4 +1,4 @@
-"""Checking a game against the protocol. Its rules run as plain Python, so every index is checked."""
+"""Checking a game against the protocol. Its rules run as plain Python, so each index is checked."""
 
 from pathlib import Path
 from typing import NamedTuple

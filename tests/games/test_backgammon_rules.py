@@ -229,7 +229,7 @@ def test_dice_are_read_in_either_order():
 @given(boards())
 def test_tesauros_inputs(before):
     points = [
-        unit
+        float(unit)
         for side in before
         for n in side[1:25]
         for unit in (n >= 1, n >= 2, n >= 3, max(n - 3, 0) / 2)
@@ -243,7 +243,7 @@ def test_tesauros_inputs(before):
 
 
 @pytest.mark.parametrize(
-    ("distance", "shots"), enumerate([11, 12, 14, 15, 15, 17, 6, 6, 5, 3, 2, 3], 1)
+    ("distance", "shots"), [*enumerate([11, 12, 14, 15, 15, 17, 6, 6, 5, 3, 2, 3], 1)]
 )
 def test_expert_inputs_count_the_textbook_shots(distance, shots):
     position = board({20: 1}, {5 + distance: 1}).position()

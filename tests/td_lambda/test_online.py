@@ -1,3 +1,4 @@
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,86 +17,6 @@ from tdplay.td_lambda import episodes, shallow
 from tdplay.td_lambda.episodes import Rates
 
 GAME = tdplay.load_game("backgammon", "tesauro")
-SPEC = NetworkSpec((198,), (40,), 6, "sigmoid")
-WEIGHTS = shallow.random_weights(SPEC, seed=1)
-
-
-def one_game(rates, online):
-    """The weights after one game, and its positions."""
-    net, episode = shallow.shallow_net(SPEC, WEIGHTS), episodes.new_episode(GAME)
-    episode.stream[:] = new_stream(3)
-    if online:
-        turns, _ = episodes.learn_online(
-            GAME, net, episode, rates, 1, new_traces(*WEIGHTS.shape, 6)
-        )
-    else:
-        turns, _ = episodes.learn_at_game_end(GAME, net, episode, rates, 1)
-    return shallow.to_network(SPEC, net.weights).weights, episode.positions[: turns + 1]
-
-
-def flat(weights):
-    return np.concatenate([weight.ravel() for weight in weights.values()])
-
-
-def output_and_value(net, position):
-    logits = net(torch.tensor(steps.dense_features(GAME, position[None])))[0]
-    if (result := steps.result(GAME, position)) >= 0:
-        return logits, torch.eye(6)[result]
-    own, other = Board.of(position)
-    barred = torch.tensor([other[0] > 0] * 2 + [False] * 2 + [own[0] > 0] * 2)
-    return logits, logits.detach().masked_fill(barred, -1e4).softmax(0)
-
-
-@pytest.mark.parametrize("lambda_", [0.0, 0.7])
-def test_trace_updates_equal_torch_autograd(lambda_):
-    alpha = 0.05
-    learnt, positions = one_game(Rates(alpha, lambda_, 0.0), online=True)
-    net = TorchNetwork.from_network(shallow.to_network(SPEC, WEIGHTS))
-    weights = list(net.parameters())
-    traces = [torch.zeros(6, *weight.shape) for weight in weights]
-    for position, after in zip(positions, positions[1:], strict=False):  # noqa: RUF007
-        logits, value = output_and_value(net, position)
-        error = output_and_value(net, after)[1].flip(0) - value
-        gradients = torch.autograd.grad(logits, weights, torch.eye(6), is_grads_batched=True)
-        # Each turn is seen from the other side, whose outcomes are in reverse order.
-        traces = [lambda_ * z.flip(0) + g for z, g in zip(traces, gradients, strict=True)]
-        with torch.no_grad():
-            for weight, trace in zip(weights, traces, strict=True):
-                weight += alpha * torch.tensordot(error, trace, 1)
-    assert np.abs(flat(learnt) - flat(shallow.to_network(SPEC, WEIGHTS).weights)).max() > 0.01
-    assert flat(learnt) == pytest.approx(flat(net.to_network().weights), abs=2e-5)
-
-
-def test_forward_view_equals_backward_view():
-    before = flat(shallow.to_network(SPEC, WEIGHTS).weights)
-    (backward, game), (forward, same_game) = (
-        one_game(Rates(2e-4, 0.8, 0.0), online) for online in (True, False)
-    )
-    assert np.array_equal(game, same_game)
-    change = flat(forward) - before
-    assert np.linalg.norm(flat(backward) - before - change) < 0.02 * np.linalg.norm(change)
-
-
-def test_the_plug_in_learns_never_to_lose(repository, tmp_path):
-    game = tdplay.load_game(repository / "examples" / "tic_tac_toe.py")
-    trained = tdplay.train(game, out=tmp_path, seed=1, threads=1)
-    net = TorchNetwork.from_network(tdplay.load_model(trained.model).networks["main"])
-
-    def equity(position):
-        if (result := steps.result(game, position)) >= 0:
-            return game.worth[result]
-        logits = net(torch.tensor(steps.dense_features(game, position[None])))[0]
-        return float(logits.detach().softmax(0) @ torch.tensor(game.worth))
-
-    def worst_result(position, our_turn):
-        """Against every possible opponent, and so against a random one."""
-        if steps.result(game, position) >= 0:
-            return equity(position) * (1 if our_turn else -1)
-        afters = steps.successors(game, position)[0]
-        replies = [min(afters, key=equity)] if our_turn else afters
-        return min(worst_result(after, not our_turn) for after in replies)
-
-    assert [worst_result(steps.start(game), first) for first in (True, False)] == [0, 0]
 
 
 class ExtraTurnNim(NamedTuple):
@@ -124,12 +45,91 @@ class ExtraTurnNim(NamedTuple):
         return 1
 
 
+def one_game(game, rates, online):
+    """A net before and after one game, and that game's positions."""
+    spec = NetworkSpec((game.spec.feature_count,), (40,), len(game.worth), "sigmoid")
+    weights = shallow.random_weights(spec, seed=1)
+    net, episode = shallow.shallow_net(spec, weights), episodes.new_episode(game)
+    episode.stream[:] = new_stream(3)
+    if online:
+        traces = new_traces(*weights.shape, spec.outputs)
+        turns, _ = episodes.learn_online(game, net, episode, rates, 1, traces)
+    else:
+        turns, _ = episodes.learn_at_game_end(game, net, episode, rates, 1)
+    before, after = (shallow.to_network(spec, each) for each in (weights, net.weights))
+    return before, after, episode.positions[: turns + 1]
+
+
+def flat(network):
+    return np.concatenate([weight.ravel() for weight in network.weights.values()])
+
+
+def output_and_value(net, position):
+    logits = net(torch.tensor(steps.dense_features(GAME, position[None])))[0]
+    if (result := steps.result(GAME, position)) >= 0:
+        return logits, torch.eye(6)[result]
+    own, other = Board.of(position)
+    barred = torch.tensor([other[0] > 0] * 2 + [False] * 2 + [own[0] > 0] * 2)
+    return logits, logits.detach().masked_fill(barred, -1e4).softmax(0)
+
+
+@pytest.mark.parametrize("lambda_", [0.0, 0.7])
+def test_trace_updates_equal_torch_autograd(lambda_):
+    alpha = 0.05
+    before, learnt, positions = one_game(GAME, Rates(alpha, lambda_, 0.0), online=True)
+    net = TorchNetwork.from_network(before)
+    weights = list(net.parameters())
+    traces = [torch.zeros(6, *weight.shape) for weight in weights]
+    for position, after in pairwise(positions):
+        logits, value = output_and_value(net, position)
+        error = output_and_value(net, after)[1].flip(0) - value
+        gradients = torch.autograd.grad(logits, weights, torch.eye(6), is_grads_batched=True)
+        # Each turn is seen from the other side, whose outcomes are in reverse order.
+        traces = [lambda_ * z.flip(0) + g for z, g in zip(traces, gradients, strict=True)]
+        with torch.no_grad():
+            for weight, trace in zip(weights, traces, strict=True):
+                weight += alpha * torch.tensordot(error, trace, 1)
+    assert np.abs(flat(learnt) - flat(before)).max() > 0.01
+    assert flat(learnt) == pytest.approx(flat(net.to_network()), abs=2e-5)
+
+
+def test_forward_view_equals_backward_view():
+    (before, backward, game), (_, forward, same_game) = (
+        one_game(ExtraTurnNim(), Rates(2e-4, 0.8, 0.0), online) for online in (True, False)
+    )
+    assert np.array_equal(game, same_game) and len(game) > 4
+    change = np.linalg.norm(flat(forward) - flat(before))
+    assert np.linalg.norm(flat(backward) - flat(forward)) < 0.02 * change
+
+
+def test_the_plug_in_learns_never_to_lose(repository, tmp_path):
+    game = tdplay.load_game(repository / "examples" / "tic_tac_toe.py")
+    trained = tdplay.train(game, out=tmp_path, seed=1, threads=1)
+    net = TorchNetwork.from_network(tdplay.load_model(trained.model).networks["main"])
+
+    def equity(position):
+        if (result := steps.result(game, position)) >= 0:
+            return game.worth[result]
+        logits = net(torch.tensor(steps.dense_features(game, position[None])))[0]
+        return float(logits.detach().softmax(0) @ torch.tensor(game.worth))
+
+    def worst_result(position, our_turn):
+        """Against every possible opponent, and so against a random one."""
+        if steps.result(game, position) >= 0:
+            return equity(position) * (1 if our_turn else -1)
+        afters = steps.successors(game, position)[0]
+        replies = [min(afters, key=equity)] if our_turn else afters
+        return min(worst_result(after, not our_turn) for after in replies)
+
+    assert [worst_result(steps.start(game), first) for first in (True, False)] == [0, 0]
+
+
 @pytest.mark.parametrize(
     "settings",
     [
         {"preset": "td", "updates": "game-end", "games": 20_000},
         {"preset": "td", "updates": "online", "games": 20_000},
-        {"preset": "strong", "games": 20_000, "batch": 256, "alpha": 0.02},
+        {"preset": "strong", "games": 20_000, "batch": 256, "alpha": 0.05},
     ],
 )
 def test_extra_turns_get_the_right_signs(tmp_path, settings):

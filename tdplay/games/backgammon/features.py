@@ -35,7 +35,7 @@ def _slot_layouts() -> np.ndarray:
 
 
 def _unit_changes() -> tuple[np.ndarray, np.ndarray]:
-    """Coding * 256 + old count * 16 + new count to the run of units that differ, and by how much."""
+    """By 256 * coding + 16 * old count + new count: the run of units that differ, and how."""
     change = (_LEVELS[:, None] - _LEVELS[:, :, None]).reshape(-1, UNITS)
     first, length = (change != 0).argmax(1), (change != 0).sum(1)
     shifted = np.take_along_axis(change, (first[:, None] + np.arange(UNITS)) % UNITS, 1)
