@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -75,7 +75,7 @@ def drive(
     make_trainer: Callable[[], Trainer],
     budget: Budget,
     pause_after_minutes: float | None = None,
-) -> Iterator[Report]:
+) -> Generator[Report, None, None]:
     """Train from the run's saved state, reporting each step, until it is done or told to stop.
 
     The run is saved before the last report is given.

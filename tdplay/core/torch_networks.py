@@ -78,6 +78,9 @@ def to_numpy(tensor: torch.Tensor) -> np.ndarray:
 def open_device(name: str) -> torch.device:
     if name == "cuda" and not torch.cuda.is_available():
         raise InputError("--device cuda: torch finds no usable CUDA GPU here; use --device cpu")
+    # Once glibc has freed a block this large it keeps smaller ones for reuse. Until then every
+    # batch is mapped afresh, and its page faults can cost as much as its arithmetic.
+    np.empty(30 << 20, np.uint8)
     return torch.device(name)
 
 

@@ -1,35 +1,33 @@
 """How strong a newly trained model is, against the yardsticks that are at hand."""
 
 import importlib.util
+from collections.abc import Iterator
 from pathlib import Path
 
+from tdplay.core.models import load_model
 from tdplay.games.protocol import Game
 from tdplay.selfplay.match_result import MatchResult
 from tdplay.selfplay.matches import match
 from tdplay.selfplay.players import shipped_model
 
-BACKGAMMON_GAMES, OTHER_GAMES = 400, 100
+BACKGAMMON_GAMES, OTHER_GAMES = 400, 60
 
 
-def yardsticks(game: Game) -> list[str]:
-    found = ["default"] if shipped_model(game).is_file() else []
-    if game.spec.name != "backgammon":
-        return ["random", *found]
-    return [*found, "pubeval" if importlib.util.find_spec("gnubg_nn") else "random"]
-
-
-def measure_strength(game: Game, model: Path, threads: int | None) -> dict[str, MatchResult]:
-    """A short match of the raw net against each yardstick, without the cube."""
+def measure_strength(
+    game: Game, model: Path, threads: int | None
+) -> Iterator[tuple[str, MatchResult]]:
+    """A short match against each yardstick. Nets play without search, and without the cube."""
     backgammon = game.spec.name == "backgammon"
-    return {
-        name: match(
-            game,
-            f"{model.resolve()}:ply=1",
-            f"{name}:ply=1" if name == "default" else name,
-            BACKGAMMON_GAMES if backgammon else OTHER_GAMES,
-            cubeless=backgammon,
-            seed=0,
-            threads=threads,
-        )
-        for name in yardsticks(game)
-    }
+    baseline = "pubeval" if backgammon and importlib.util.find_spec("gnubg_nn") else "random"
+    opponents = {baseline: baseline}
+    if shipped_model(game).is_file():
+        opponents["default"] = _without_search(shipped_model(game))
+    games = BACKGAMMON_GAMES if backgammon else OTHER_GAMES
+    for name, opponent in opponents.items():
+        ours = _without_search(model)
+        yield name, match(game, ours, opponent, games, cubeless=backgammon, seed=0, threads=threads)
+
+
+def _without_search(model: Path) -> str:
+    has_policy = load_model(model).networks["main"].spec.point_outputs
+    return f"{model.resolve()}:{'simulations' if has_policy else 'ply'}=1"

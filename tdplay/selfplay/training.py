@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,11 +13,11 @@ from tdplay.core.randomness import fresh_seed
 from tdplay.core.run_folder import RunFolder, exclusive
 from tdplay.core.run_loop import Budget, Report, Trainer, drive
 from tdplay.core.settings import flag_of
-from tdplay.core.workers import Workers
+from tdplay.core.workers import open_workers
 from tdplay.games.protocol import Game
 from tdplay.games.registry import load_game
 from tdplay.selfplay.presets import presets_for
-from tdplay.td_lambda.settings import TrainingSettings
+from tdplay.td_lambda.settings import BatchedSettings, TrainingSettings
 
 _BUDGET = ("games", "minutes")
 _CHANGEABLE_ON_RESUME = (*_BUDGET, "threads")
@@ -29,6 +29,7 @@ class Trained:
     """A run that has ended, or that was stopped and can be resumed."""
 
     game: Game
+    source: str  # what `load_game` takes to give that game
     folder: Path
     model: Path
     games: int
@@ -51,20 +52,18 @@ def train(
     The run is saved and left unfinished after `pause_after` minutes, or at a stop signal.
     """
     rules = load_game(game)
-    presets = presets_for(rules)
-    preset = preset or next(iter(presets))
-    if preset not in presets:
-        raise unknown(f"preset for {rules.spec.name}:", preset, presets)
-    settings = _changed(presets[preset], changes)
+    preset, settings = preset_of(rules, preset)
+    settings = _changed(settings, changes)
     if settings.seed is None:
         settings = dataclasses.replace(settings, seed=fresh_seed())
-    # A file is recorded in full, so that the run resumes from any folder.
-    source = str(Path(game).resolve()) if str(game).endswith(".py") else rules.spec.name  # type: ignore[arg-type]
-    record = {"game": source, "preset": preset, "trainer": settings.trainer}
     rules = load_game(rules, settings.features)
-    with Workers(settings.threads) as workers:
-        trainer = _trainer(rules, settings, workers)  # first, so that bad settings leave no folder
-        run = RunFolder.create(out, rules.spec.name, record | {"settings": settings.record()})
+    settings = settings.completed(rules)
+    # A plug-in's file is recorded in full, so that the run resumes from any folder.
+    in_file = isinstance(game, str | Path) and Path(game).suffix == ".py"
+    source = str(Path(str(game)).resolve()) if in_file else rules.spec.name
+    with _trainer(rules, settings, ray) as trainer:  # first, so that bad settings leave no folder
+        record = {"game": source, "preset": preset, "settings": settings.record()}
+        run = RunFolder.create(out, rules.spec.name, record)
         return _follow(rules, run, trainer, settings, pause_after, on_report)
 
 
@@ -85,18 +84,26 @@ def resume(
     record = run.record()
     if fixed := [flag_of(name) for name in changes if name not in _CHANGEABLE_ON_RESUME]:
         raise InputError(f"{', '.join(fixed)} cannot change when a run is resumed")
-    try:
-        rules = load_game(game or record["game"])
-        stored = presets_for(rules)[record["preset"]].changed(record["settings"])
-    except (KeyError, TypeError) as error:
-        raise InputError(f"{run.path} is damaged or is not a run of `tdplay train`") from error
-    settings = _changed(stored, changes)
+    if str(record.get("game")).startswith("atari:"):
+        raise InputError(f"{run.path} is an Atari run: use `tdplay atari train --resume`")
+    if not {"game", "preset", "settings"} <= record.keys():
+        raise InputError(f"{run.path / 'settings.json'} is damaged")
+    rules = load_game(record["game"] if game is None else game)
+    settings = _changed(preset_of(rules, record["preset"])[1].changed(record["settings"]), changes)
     rules = load_game(rules, settings.features)
     with exclusive(run.path):
         run.write_record(record | {"settings": settings.record()})
-    with Workers(settings.threads) as workers:
-        trainer = _trainer(rules, settings, workers)
+    with _trainer(rules, settings, ray) as trainer:
         return _follow(rules, run, trainer, settings, pause_after, on_report)
+
+
+def preset_of(game: Game, name: str | None) -> tuple[str, TrainingSettings]:
+    """A preset by name, or the game's default."""
+    presets = presets_for(game)
+    name = name or next(iter(presets))
+    if name not in presets:
+        raise unknown(f"preset for {game.spec.name}:", name, presets)
+    return name, presets[name]
 
 
 def _changed(settings: TrainingSettings, changes: dict[str, Any]) -> TrainingSettings:
@@ -108,8 +115,12 @@ def _changed(settings: TrainingSettings, changes: dict[str, Any]) -> TrainingSet
     return settings.changed(cleared | given)
 
 
-def _trainer(game: Game, settings: TrainingSettings, workers: Workers) -> Trainer:
-    return pkgutil.resolve_name(settings.trainer)(game, settings, workers)
+@contextlib.contextmanager
+def _trainer(game: Game, settings: TrainingSettings, ray: str | None) -> Iterator[Trainer]:
+    if ray and not (isinstance(settings, BatchedSettings) and settings.device == "cpu"):
+        raise InputError("--ray serves a deep value net's self-play on the CPU, not this preset")
+    with open_workers(settings.threads, ray) as workers:
+        yield pkgutil.resolve_name(settings.trainer)(game, settings, workers)
 
 
 def _follow(
@@ -121,8 +132,11 @@ def _follow(
     on_report: Listener | None,
 ) -> Trained:
     budget = Budget("games", settings.games, settings.minutes)
-    with contextlib.closing(drive(run, lambda: trainer, budget, pause_after)) as reports:  # type: ignore[type-var]
+    with contextlib.closing(drive(run, lambda: trainer, budget, pause_after)) as reports:
         for report in reports:
             if on_report:
                 on_report(report)
-    return Trained(game, run.path, run.model_path, report.work, report.seconds, report.finished)
+    source = run.record()["game"]
+    return Trained(
+        game, source, run.path, run.model_path, report.work, report.seconds, report.finished
+    )

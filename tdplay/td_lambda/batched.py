@@ -21,7 +21,7 @@ from tdplay.core.torch_networks import (
 )
 from tdplay.core.workers import allowed_cpus
 from tdplay.games.protocol import Game
-from tdplay.td_lambda.settings import BatchedSettings
+from tdplay.td_lambda.settings import TorchSettings
 
 WARM_UP_UPDATES = 20
 RUNAWAY_LOSS = 1e6
@@ -40,7 +40,7 @@ class BatchedTrainer(abc.ABC):
     def __init__(
         self,
         game: Game,
-        settings: BatchedSettings,
+        settings: TorchSettings,
         specs: Mapping[str, NetworkSpec],
         columns: Mapping[str, Column],
         window: int,

@@ -6,6 +6,7 @@ from torch.nn import functional
 
 from tdplay.core.errors import require
 from tdplay.core.files import Tensors
+from tdplay.core.graphs import Graphed
 from tdplay.core.models import NetworkSpec
 from tdplay.core.replay import Column
 from tdplay.core.returns import discounted_sums
@@ -34,6 +35,8 @@ def targets(record: Record, lambda_: float) -> torch.Tensor:
 
 
 class DeepTrainer(BatchedTrainer):
+    settings: BatchedSettings
+
     def __init__(self, game: Game, settings: BatchedSettings, workers: Workers) -> None:
         spec, outcomes = game.spec, len(game.worth)
         widths = {"main": settings.hidden} | (
@@ -64,6 +67,15 @@ class DeepTrainer(BatchedTrainer):
         spare = new_tables(game, 1, 0, self.device)
         self.actor.play(self.nets, spare, self._mode(), 1)  # compiles, off the clock
         self.actor.encode(spare.positions)
+        self._loss = torch.zeros((), device=self.device)
+        self._update = Graphed(self._update_eagerly, self.generator)
+
+    def _update_eagerly(self) -> None:
+        self._loss.copy_(super().update())
+
+    def update(self) -> torch.Tensor:
+        self._update()
+        return self._loss
 
     def _mode(self) -> Mode:
         settings = self.settings

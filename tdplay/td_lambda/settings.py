@@ -1,11 +1,13 @@
 """What a training run can be told. Importing this loads neither numba nor torch."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
+from tdplay.core.errors import InputError
 from tdplay.core.settings import Settings, setting
 
-MAX_WIDTH = 8192
+MAX_WIDTH, MAX_LAYERS = 8192, 16
+_HIDDEN_HELP = "Hidden widths, as in 512,256."
 
 
 @dataclass(frozen=True)
@@ -18,46 +20,62 @@ class TrainingSettings(Settings):
     minutes: float | None = setting(None, "Stop after this much training.", low=0.001)
     seed: int | None = setting(None, "Default: a new one, kept in the run's settings.")
     threads: int | None = setting(None, "Default: every allowed CPU.", low=1, high=1024)
-    features: str | None = setting(None, "The net's inputs. Backgammon: wide, tesauro, expert.")
+    features: str | None = setting(None, "The inputs. Backgammon: wide, tesauro or expert. Worlds: index, coordinates or window.")
     plies: int = setting(1, "How deep the model searches when it plays.", low=1, high=16)
+
+    def completed(self, game: Any) -> Self:
+        """With any defaults that depend on the game filled in."""
+        return self
 
 
 @dataclass(frozen=True)
-class ValueSettings(TrainingSettings):
-    """What the learners of a value net take."""
+class NetSettings(TrainingSettings):
+    """What every self-play learner of a net takes."""
 
-    hidden: tuple[int, ...] = setting((80,), "Hidden widths, as in 512,256.", low=1, high=MAX_WIDTH)
     lambda_: float = setting(0.7, "How far a TD error reaches back.", high=1)
-    alpha: float = setting(0.05, "The learning rate. It falls to 0 over the run.", low=1e-12)
+    alpha: float = setting(0.05, "The learning rate. In self-play it falls to 0.", low=1e-12)
     epsilon: float = setting(0.0, "The share of moves that explore at random.", high=1)
 
 
 @dataclass(frozen=True)
-class OnlineSettings(ValueSettings):
+class OnlineSettings(NetSettings):
     """TD(λ) on a sigmoid net with one hidden layer, a game at a time."""
 
     trainer = "tdplay.td_lambda.online:OnlineTrainer"
 
+    hidden: tuple[int, ...] = setting((80,), _HIDDEN_HELP, low=1, high=MAX_WIDTH)
     updates: Literal["game-end", "online"] = setting(
         "game-end", "game-end, or online: after every move, with eligibility traces."
     )
 
 
 @dataclass(frozen=True)
-class BatchedSettings(ValueSettings):
-    """TD(λ) on a deep ReLU net, from many games at once."""
-
-    trainer = "tdplay.td_lambda.deep:DeepTrainer"
+class TorchSettings(NetSettings):
+    """What the learners take that play many games at once, and learn in batches."""
 
     device: Literal["cpu", "cuda"] = setting("cpu", "cpu or cuda.")
     batch: int = setting(2048, "Positions in one update.", low=1, high=1 << 20)
     decay: float = setting(0.05, "Weight decay.", high=10)
+    parallel_games: int = setting(1024, "Games in play at once.", low=1, high=1 << 20)
+    reuse: float = setting(3.0, "How often a costly target is learnt from.", low=0.1, high=100)
+
+
+@dataclass(frozen=True)
+class BatchedSettings(TorchSettings):
+    """TD(λ) on a deep ReLU net."""
+
+    trainer = "tdplay.td_lambda.deep:DeepTrainer"
+
+    hidden: tuple[int, ...] = setting((256, 128), _HIDDEN_HELP, low=1, high=MAX_WIDTH)
     pruner: tuple[int, ...] = setting(
         (), "Hidden widths of a small net that prunes candidates.", low=1, high=MAX_WIDTH
     )
-    parallel_games: int = setting(1024, "Games in play at once.", low=1, high=1 << 20)
     average_from: float = setting(
         1.0, "From this share of the run on, targets average over every chance outcome.", high=1
     )
-    reuse: float = setting(3.0, "How often an averaged target is learnt from.", low=0.1, high=100)
     unusual: float = setting(0.0, "The share of games that start from unusual positions.", high=1)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 1 <= len(self.hidden) <= MAX_LAYERS or len(self.pruner) > MAX_LAYERS:
+            raise InputError(f"--hidden and --pruner take from 1 to {MAX_LAYERS} widths")
