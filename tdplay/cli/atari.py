@@ -39,7 +39,7 @@ def train(
     pause_after: Annotated[
         float | None, typer.Option(min=1e-6, help="Save and stop after this many minutes.")
     ] = None,
-    tensorboard: Annotated[Path | None, typer.Option(help="Also log to this folder.")] = None,
+    tensorboard: Annotated[bool, typer.Option(help="Also log to the run's tensorboard/.")] = False,
     as_json: JsonFlag = False,
     **settings: Any,
 ) -> None:

@@ -3,7 +3,7 @@
 import contextlib
 import sys
 from collections.abc import Callable, Iterator
-from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
@@ -12,11 +12,12 @@ from tdplay.core.run_loop import Report
 
 
 @contextlib.contextmanager
-def progress_bar(label: str) -> Iterator[Callable[[float, str], None]]:
+def progress_bar(label: str, done: float = 0.0) -> Iterator[Callable[[float, str], None]]:
     """Gives `show(fraction done, detail)`. Quick work shows no bar; a log file gets few lines."""
     on_screen = sys.stderr.isatty()
     with tqdm(
         total=1.0,
+        initial=done,
         desc=label,
         bar_format="{desc} {percentage:3.0f}%|{bar}| {remaining} left{postfix}",
         delay=0.5 if on_screen else 5,
@@ -33,22 +34,28 @@ def progress_bar(label: str) -> Iterator[Callable[[float, str], None]]:
 
 
 @contextlib.contextmanager
-def training_progress(tensorboard: Path | None = None) -> Iterator[Callable[[Report], None]]:
+def training_progress(tensorboard: bool = False) -> Iterator[Callable[[Report], None]]:
     """Gives a function that shows each report of a run, and copies it to TensorBoard if asked."""
+    if tensorboard:
+        require("tensorboard", "tensorboard")
     with contextlib.ExitStack() as stack:
-        writer = None
-        if tensorboard:
-            require("tensorboard", "tensorboard")
-            from torch.utils.tensorboard import SummaryWriter
-
-            writer = stack.enter_context(SummaryWriter(str(tensorboard)))
-        show = stack.enter_context(progress_bar("training"))
+        show: Callable[[float, str], None] | None = None
+        writer: Any = None
 
         def follow(report: Report) -> None:
+            nonlocal show, writer
+            # Begun at the first report, so that start-up does not skew the time left.
+            show = show or stack.enter_context(progress_bar("training", report.progress))
             speed = f"{report.work / max(report.seconds, 1e-9):,.0f} {report.unit}/s"
             shown = [f"{name} {value:.4g}" for name, value in report.metrics.items()][:2]
             show(report.progress, ", ".join([speed, *shown]))
-            for name, value in report.metrics.items() if writer else ():
-                writer.add_scalar(name, value, report.work)  # type: ignore[union-attr]
+            if tensorboard:
+                from torch.utils.tensorboard import SummaryWriter
+
+                writer = writer or stack.enter_context(
+                    SummaryWriter(report.run.path / "tensorboard")
+                )
+                for name, value in report.metrics.items():
+                    writer.add_scalar(name, value, report.work)
 
         yield follow

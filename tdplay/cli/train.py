@@ -11,7 +11,6 @@ from tdplay.cli.flags import with_flags
 from tdplay.cli.output import JsonFlag, RayOption, note, print_json, printable
 from tdplay.cli.progress import training_progress
 from tdplay.core.errors import InputError
-from tdplay.td_lambda.control_settings import ControlSettings
 from tdplay.td_lambda.policy_settings import PolicySettings
 from tdplay.td_lambda.settings import BatchedSettings, OnlineSettings
 
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
     from tdplay.selfplay.training import Trained
 
 
-@with_flags(OnlineSettings, BatchedSettings, PolicySettings, ControlSettings)
+@with_flags(OnlineSettings, BatchedSettings, PolicySettings)
 def command(
     game: Annotated[str | None, typer.Argument(help="A game or world: see `tdplay list`.")] = None,
     preset: Annotated[str | None, typer.Option(help="A recipe: see `tdplay list`.")] = None,
@@ -84,7 +83,9 @@ def _conclude(trained: "Trained", evaluate: bool, threads: int | None, as_json: 
         from tdplay.selfplay.strength import measure_strength
 
         record["strength"] = strength = {}
-        for name, result in measure_strength(trained.game, trained.model, threads) if evaluate else ():
+        for name, result in (
+            measure_strength(trained.game, trained.model, threads) if evaluate else ()
+        ):
             strength[name] = {"score": result.score, "interval": result.interval}
             low, high = result.interval
             style = "+.3f" if result.unit == "points a game" else ".1%"

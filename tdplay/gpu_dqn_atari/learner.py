@@ -8,10 +8,10 @@ import torch
 from torch.nn import functional
 
 from tdplay.core.files import Tensors
+from tdplay.core.graphs import Graphed
 from tdplay.core.returns import discounted_sums, greedy_values
 from tdplay.core.torch_networks import learning_state, restore_learning
 from tdplay.gpu_dqn_atari.frame_replay import Batch, FrameReplay
-from tdplay.gpu_dqn_atari.graphs import Graphed
 from tdplay.gpu_dqn_atari.q_network import QNetwork
 from tdplay.gpu_dqn_atari.settings import DqnSettings
 

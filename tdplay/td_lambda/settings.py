@@ -20,7 +20,10 @@ class TrainingSettings(Settings):
     minutes: float | None = setting(None, "Stop after this much training.", low=0.001)
     seed: int | None = setting(None, "Default: a new one, kept in the run's settings.")
     threads: int | None = setting(None, "Default: every allowed CPU.", low=1, high=1024)
-    features: str | None = setting(None, "The inputs. Backgammon: wide, tesauro or expert. Worlds: index, coordinates or window.")
+    features: str | None = setting(
+        None,
+        "The inputs. Backgammon: wide, tesauro or expert. Worlds: index, coordinates or window.",
+    )
     plies: int = setting(1, "How deep the model searches when it plays.", low=1, high=16)
 
     def completed(self, game: Any) -> Self:

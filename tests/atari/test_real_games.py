@@ -3,10 +3,8 @@ import json
 
 import numpy as np
 import pytest
-from PIL import Image
 from typer.testing import CliRunner
 
-from tdplay import gpu_dqn_atari as atari
 from tdplay.cli.atari import command
 from tdplay.core.errors import InputError
 from tdplay.core.models import load_model
