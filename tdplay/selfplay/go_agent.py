@@ -54,6 +54,7 @@ class GoAgent(Player):
         return TreeSearch(self.game, self._guide)  # type: ignore[arg-type]
 
     def new_game(self, seed: int) -> None:
+        self.lines(Record(self.game).positions(), 2)  # loads torch and the kernels, off the clock
         self._generator = np.random.default_rng(seed)
         self.search.forget(seed)
 

@@ -5,7 +5,7 @@ import math
 import re
 import time
 from collections.abc import Callable, Iterator
-from importlib.metadata import version
+from importlib.metadata import distributions
 
 from tdplay.core.errors import InputError
 from tdplay.games.go import notation
@@ -106,7 +106,7 @@ class GtpServer:
         return "tdplay"
 
     def do_version(self) -> Answer:
-        return version("tdplay")
+        return next((package.version for package in distributions(name="tdplay")), "")
 
     def do_known_command(self, name: str) -> Answer:
         return str(name in self.commands).lower()
@@ -163,7 +163,7 @@ class GtpServer:
         self._time = timing if timing[1] > 0 or (timing[0] == 0 and timing[2] > 0) else None
         self._wind_clocks()
         if self._time:
-            self._players()[1].lines(self.record.positions(), 2)  # load all now, off the clock
+            self._players()  # loads them now, off the clock
 
     def _wind_clocks(self) -> None:
         self._clocks = {colour: Clock(*self._time) for colour in (BLACK, WHITE) if self._time}

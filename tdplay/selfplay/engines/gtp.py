@@ -1,5 +1,6 @@
 """Go programs as players, through the Go Text Protocol."""
 
+import contextlib
 import functools
 import os
 import shlex
@@ -13,7 +14,7 @@ from tdplay.games.go import notation, rules
 from tdplay.games.go.game import Go
 from tdplay.games.go.record import Frame, moves_in
 from tdplay.selfplay.engines.process import DEFAULT_TIMEOUT, EngineProcess, find_program
-from tdplay.selfplay.player_protocol import RESIGN, Player, Turn, read_options
+from tdplay.selfplay.player_protocol import RESIGN, Player, PlayerFault, Turn, read_options
 
 _GNUGO_RULES = ("--mode", "gtp", "--chinese-rules", "--capture-all-dead", "--positional-superko")
 
@@ -89,11 +90,10 @@ class GtpEngine(Player):
         return [f"boardsize {size}", "clear_board", f"komi {self.game.komi}", *plays]
 
     def identity(self) -> dict[str, Any]:
-        return {
-            "engine": self.ask("name"),
-            "version": self.ask("version"),
-            "arguments": self.command[1:],
-        }
+        identity: dict[str, Any] = {"engine": "gtp", "arguments": self.command[1:]}
+        with contextlib.suppress(PlayerFault):  # a broken engine's forfeits must still be reported
+            identity |= {"engine": self.ask("name"), "version": self.ask("version")}
+        return identity
 
     def engine_cpu_seconds(self) -> float:
         return self.engine.cpu_seconds()

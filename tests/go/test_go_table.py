@@ -1,0 +1,68 @@
+import io
+
+import pytest
+
+import tdplay
+from tdplay.cli import go_play
+from tdplay.cli.play_options import PlayOptions
+from tdplay.games.go.sgf import read_sgf
+from tdplay.selfplay.go_analysis import analyze_sgf
+from tdplay.selfplay.go_hints import GoHinter
+
+# Both sides live. White's stone on A1 is dead, and Black is to move.
+FINISHED = "(;SZ[7]KM[0.5]AB[da:dg][bb][bd][bf][cd][ad]AW[ea:eg][gb][gd][gf][fd][ag]PL[B])"
+
+
+@pytest.fixture
+def session(tmp_path, monkeypatch, capsys):
+    def run(typed, game="go5", **options):
+        monkeypatch.setattr("sys.stdin", io.StringIO("".join(f"{line}\n" for line in typed)))
+        options = {"save": tmp_path / "game", "level": "advanced"} | options
+        go_play.play(tdplay.load_game(game), PlayOptions(seed=1, **options))
+        return capsys.readouterr().out, read_sgf(tmp_path / "game.sgf")[0]
+
+    return run
+
+
+@pytest.fixture
+def finished(tmp_path):
+    (path := tmp_path / "finished.sgf").write_text(FINISHED)
+    return path
+
+
+def test_faults_hints_undo_and_resuming(session, tmp_path):
+    shown, record = session(["undo", "c3", "C3", "k9", "owner", "a1", "undo", "hint"])
+    for words in ("no move yet", "C3 is occupied", "off the 5x5", "Expected score", "Visits"):
+        assert words in shown
+    assert len(record.moves) == 2
+    _, record = session(["resign"], resume=tmp_path / "game.sgf", save=None, level=None)
+    assert (record.result, record.names) == ("W+R", ("You", "advanced"))
+
+
+def test_the_agent_passes_and_dead_stones_are_agreed(session, finished):
+    shown, record = session(["pass", "yes"], resume=finished)
+    assert "Dead stones (#): A1." in shown
+    assert (record.result, len(record.moves)) == ("B+6.5", 2)
+    assert finished.read_text() == FINISHED
+
+
+def test_when_they_disagree_the_agent_captures(session, finished):
+    shown, record = session(["pass", "no", *["pass"] * 5], resume=finished, second=True)
+    assert "Play goes on" in shown
+    assert (record.result, record.area_score()) == ("B+6.5", 6.5)
+
+
+def test_hints_from_moves_and_from_files(finished):
+    hinter = GoHinter(tdplay.load_game("go5"), "default:simulations=50")
+    assert hinter.hint("start").plays[0].play == "C3"
+    assert hinter.hint("c3, pass").record()["to_move"] == "black"
+    assert hinter.hint(f"{finished}:0").plays[0].lead == pytest.approx(6.5, abs=2)
+
+
+def test_analysis_finds_the_blunder(tmp_path):
+    (path := tmp_path / "blunder.sgf").write_text("(;SZ[5]KM[7];B[aa];W[cc])")
+    report = analyze_sgf(path).record()
+    assert (report["games"], report["moves"], report["area_score"]) == (1, 2, -7)
+    assert [(move["number"], move["best"]) for move in report["records"][0]["mistakes"]] == [
+        (1, "C3")
+    ]
