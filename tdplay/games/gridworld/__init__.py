@@ -1,0 +1,1 @@
+"""One-player worlds whose every transition is known: maps, listed worlds and Gymnasium's."""

@@ -1,0 +1,74 @@
+"""What people call a world's states and actions, and where the states lie on its map."""
+
+import functools
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from tdplay.core.errors import InputError, unknown
+
+WALL, FLOOR, START = "#", ".", "S"
+# Rows down and columns to the right.
+DIRECTIONS = {
+    "up": (-1, 0),
+    "down": (1, 0),
+    "left": (0, -1),
+    "right": (0, 1),
+    "up-left": (-1, -1),
+    "up-right": (-1, 1),
+    "down-left": (1, -1),
+    "down-right": (1, 1),
+    "stay": (0, 0),
+}
+ARROWS = dict(zip(DIRECTIONS, "↑↓←→↖↗↙↘·", strict=True))
+
+
+@dataclass(frozen=True, eq=False)
+class Legend:
+    name: str  # as `load_game` takes it
+    actions: tuple[str, ...]
+    max_steps: int  # after which an episode is cut off
+    names: tuple[str, ...] = ()  # a map's states have none, and are called r1c1, r1c2...
+    symbols: np.ndarray | None = None  # (rows, columns) of single characters
+    places: np.ndarray | None = None  # (states, 2) int32: row and column, from 0
+
+    def state_name(self, state: int) -> str:
+        if self.names or self.places is None:
+            return self.names[state]
+        row, column = self.places[state].tolist()
+        return f"r{row + 1}c{column + 1}"
+
+    @functools.cached_property
+    def state_grid(self) -> np.ndarray:
+        """(rows, columns): the state in each cell, or -1."""
+        assert self.symbols is not None and self.places is not None
+        grid = np.full(self.symbols.shape, -1, np.int32)
+        grid[tuple(self.places.T)] = np.arange(len(self.places))
+        return grid
+
+    def find_state(self, text: str) -> int:
+        if self.names:
+            return _find("state", text, self.names)
+        if cell := re.fullmatch(r"r(\d{1,9})c(\d{1,9})", text.lower()):
+            row, column = int(cell[1]) - 1, int(cell[2]) - 1
+            rows, columns = self.state_grid.shape
+            if 0 <= row < rows and 0 <= column < columns and self.state_grid[row, column] >= 0:
+                return int(self.state_grid[row, column])
+        raise InputError(f"{text!r} is no state of this map: row 2, column 5 is written r2c5")
+
+    def find_action(self, text: str) -> int:
+        """By its name, its arrow, or a beginning that only it has."""
+        begun = [name for name in self.actions if name.lower().startswith(text.lower())]
+        drawn = [name for name in self.actions if ARROWS.get(name) == text]
+        meant = drawn or begun
+        return _find("action", meant[0] if len(meant) == 1 else text, self.actions)
+
+
+def _find(kind: str, text: str, names: tuple[str, ...]) -> int:
+    if text in names:
+        return names.index(text)
+    alike = [i for i, name in enumerate(names) if name.lower() == text.lower()]
+    if len(alike) != 1:
+        raise unknown(kind, text, names[:50])
+    return alike[0]
