@@ -1,6 +1,8 @@
 """Results go to standard output; notes and progress go to standard error."""
 
 import json
+import os
+import shlex
 import sys
 from collections.abc import Mapping
 from typing import Annotated, Any
@@ -28,3 +30,8 @@ def printable(text: str) -> str:
     return "".join(
         letter if letter.isprintable() or letter == "\n" else ascii(letter)[1:-1] for letter in text
     )
+
+
+def typed(*arguments: object) -> str:
+    """A command to suggest, begun as the user began this one: run.py sets TDPLAY_COMMAND."""
+    return f"{os.environ.get('TDPLAY_COMMAND', 'tdplay')} {shlex.join(map(str, arguments))}"

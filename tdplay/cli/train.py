@@ -1,6 +1,5 @@
 """`tdplay train`: teach an agent a game by self-play."""
 
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,7 +7,7 @@ import typer
 
 import tdplay
 from tdplay.cli.flags import with_flags
-from tdplay.cli.output import JsonFlag, RayOption, note, print_json, printable
+from tdplay.cli.output import JsonFlag, RayOption, note, print_json, printable, typed
 from tdplay.cli.progress import training_progress
 from tdplay.core.errors import InputError
 from tdplay.td_lambda.policy_settings import PolicySettings
@@ -74,7 +73,7 @@ def _conclude(trained: "Trained", evaluate: bool, threads: int | None, as_json: 
     say(f"Trained on {trained.games:,} games in {trained.seconds:.1f} s ({speed:,.0f} games/s).")
     say(f"Model: {trained.model}")
     if not trained.finished:
-        say(f"Saved, unfinished. Carry on: {_typed('train', '--resume', trained.folder)}")
+        say(f"Saved, unfinished. Carry on: {typed('train', '--resume', trained.folder)}")
     elif trained.game.players == 1 and hasattr(trained.game, "dynamics"):
         from tdplay.cli import world_report
 
@@ -91,10 +90,6 @@ def _conclude(trained: "Trained", evaluate: bool, threads: int | None, as_json: 
             style = "+.3f" if result.unit == "points a game" else ".1%"
             interval = f"95%: {low:{style}} to {high:{style}}, {result.games} games, no search"
             say(f"Against {name}: {result.score:{style}} {result.unit} ({interval})")
-        say(f"Play it: {_typed('play', trained.source, '--against', trained.folder)}")
+        say(f"Play it: {typed('play', trained.source, '--against', trained.folder)}")
     if as_json:
         print_json(record)
-
-
-def _typed(*arguments: object) -> str:
-    return shlex.join(["tdplay", *map(str, arguments)])

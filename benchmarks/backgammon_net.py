@@ -1,0 +1,160 @@
+"""A backgammon net at 1-ply: `python -m benchmarks.backgammon_net FIGURE... [--model PATH]`.
+
+`python -m benchmarks.backgammon_net self-play parity --device cuda` gives the GPU's figures.
+"""
+
+import argparse
+import gzip
+import json
+import os
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+
+import tdplay
+from benchmarks.measuring import race
+from tdplay.core.compiler import kernel
+from tdplay.core.models import SHIPPED_MODELS
+from tdplay.core.torch_networks import TorchNetwork
+from tdplay.games import steps
+from tdplay.games.backgammon.board import Board
+from tdplay.games.backgammon.rules import ROLLS
+from tdplay.games.protocol import Game
+from tdplay.search.greedy import Greedy, choose, greedy_for
+from tdplay.selfplay.engines.boards import gnu_boards
+from tdplay.td_lambda.actors import possible_logits
+
+GAME = tdplay.load_game("backgammon")
+GPU_SETTINGS = {"device": "cuda", "batch": 8192, "parallel_games": 32768, "alpha": 0.004}
+
+
+@kernel
+def choose_all(
+    game: Game, greedy: Greedy, positions: np.ndarray, chances: np.ndarray, afters: np.ndarray
+) -> int:
+    for row in range(len(positions)):
+        choose(game, greedy, positions[row], chances[row], chances[row] + 1)
+        for word in range(afters.shape[1]):
+            afters[row, word] = greedy.best.positions[chances[row], word]
+    return len(positions)
+
+
+def fresh_decisions(greedy: Greedy, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Positions and rolls from new self-play games."""
+    generator = np.random.default_rng()
+    positions, chances = np.empty((count + 1, 4), np.int64), np.empty(count, np.int64)
+    positions[0] = steps.start(GAME)
+    for row in range(count):
+        odds = steps.chances(GAME, positions[row])
+        chances[row] = generator.choice(len(odds), p=odds)
+        choose_all(GAME, greedy, positions[row : row + 1], chances[row:], positions[row + 1 :])
+        if steps.result(GAME, positions[row + 1]) >= 0:
+            positions[row + 1] = steps.start(GAME)
+    return positions[:-1], chances
+
+
+def decisions(options: argparse.Namespace) -> None:
+    """Decisions a second on one thread, by CPU time, beside gnubg-nn's `best_move`."""
+    import gnubg_nn
+
+    from tdplay.selfplay.agent import load_agent
+
+    greedy = greedy_for(GAME, tdplay.load_model(options.model))
+    positions, chances = fresh_decisions(greedy, 20_000)
+    afters, pairs = np.empty_like(positions), list(zip(positions, chances.tolist(), strict=True))
+    asked = [(gnu_boards(position), *ROLLS[chance]) for position, chance in pairs]
+    agent = load_agent(GAME, f"{options.model}:ply=1")
+    agent.best(*pairs[0])
+    contenders = {
+        "tdplay, as in a match": lambda: choose_all(GAME, greedy, positions, chances, afters),
+        "tdplay, a Python call each": lambda: len([agent.best(*pair) for pair in pairs]),
+        "gnubg-nn": lambda: len([gnubg_nn.best_move(*question) for question in asked]),
+    }
+    race(contenders, "decisions", 4, 0.3, time.process_time)
+
+
+def loss(options: argparse.Namespace) -> None:
+    """Thousandths of a point given up per model-labelled decision, with each saving in turn."""
+    with gzip.open(Path(os.environ["TDPLAY_TEST_DATA"]) / "backgammon/decisions.jsonl.gz") as file:
+        rows = [json.loads(line) for line in file]
+    model = tdplay.load_model(options.model)
+    net = TorchNetwork.from_network(model.networks["main"])
+
+    def in_float32(row: dict) -> str:
+        boards = list(map(Board.from_id, row["loss"]))
+        inputs = steps.dense_features(GAME, np.array([board.position() for board in boards]))
+        possible = [GAME.possible_outcomes(board.position()) for board in boards]
+        values = possible_logits(net(torch.tensor(inputs)), torch.tensor(possible)).softmax(1)
+        over = torch.tensor([board.is_finished() for board in boards])
+        return list(row["loss"])[(values @ torch.tensor(GAME.worth) - 9 * over).argmin()]
+
+    positions = np.array([Board.from_id(row["position"]).position() for row in rows])
+    chances = np.array([ROLLS.index(tuple(sorted(map(int, row["dice"]))[::-1])) for row in rows])
+    chosen = {"float32, every play": list(map(in_float32, rows))}
+    for name, greedy in {
+        "compiled, every play": greedy_for(GAME, model, keep=0),
+        "compiled and pruned": greedy_for(GAME, model),
+    }.items():
+        choose_all(GAME, greedy, positions, chances, afters := np.empty_like(positions))
+        chosen[name] = [Board.of(after).id() for after in afters]
+    for name, plays in chosen.items():
+        lost = 1000 * np.array([row["loss"][play] for row, play in zip(rows, plays, strict=True)])
+        print(f"  {name}: {lost.mean():.2f} ± {1.96 * lost.std() / len(lost) ** 0.5:.2f}")
+
+
+def against(model: Path, opponent: str, games: int) -> None:
+    result = tdplay.match(
+        "backgammon", f"{model}:ply=1", opponent, games, cubeless=True, luck=True, seed=1
+    )
+    print(f"  against {opponent}: {result.score:+.4f} ± {result.margin:.4f} ({games:,} games)")
+
+
+def strength(options: argparse.Namespace) -> None:
+    """Cubeless points a game, luck-adjusted, with every player at 1-ply."""
+    for opponent in ("gnubg-nn", "sage:ply=1"):
+        against(options.model, opponent, options.games)
+
+
+def train(options: argparse.Namespace, folder: str, **changes: object) -> Path:
+    on_device = GPU_SETTINGS if options.device == "cuda" else {}
+    trained = tdplay.train("backgammon", "strong", out=folder, **on_device, **changes)
+    print(f"  {trained.games / trained.seconds:,.0f} games/s for {trained.seconds:.0f} s")
+    return trained.model
+
+
+def self_play(options: argparse.Namespace) -> None:
+    """Sampled self-play and learning, with 540,000 parameters."""
+    with tempfile.TemporaryDirectory() as folder:
+        train(options, folder, hidden=(512, 512, 256, 128), average_from=1, minutes=0.5)
+
+
+def parity(options: argparse.Namespace) -> None:
+    """A short run from random weights, and then its result against gnubg-nn."""
+    minutes = options.minutes or (0.5 if options.device == "cuda" else 15)
+    with tempfile.TemporaryDirectory() as folder:
+        against(
+            train(options, folder, minutes=minutes, average_from=0.4), "gnubg-nn", options.games
+        )
+
+
+def main() -> None:
+    figures = {
+        f.__name__.replace("_", "-"): f for f in (decisions, loss, strength, self_play, parity)
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("figures", nargs="+", choices=figures)
+    parser.add_argument("--model", type=Path, default=SHIPPED_MODELS / "backgammon.safetensors")
+    parser.add_argument("--games", type=int, default=8000)
+    parser.add_argument("--minutes", type=float)
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    options = parser.parse_args()
+    for name in options.figures:
+        print(figures[name].__doc__, flush=True)
+        figures[name](options)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,180 @@
+import json
+import os
+import shutil
+import signal
+
+import numpy as np
+import pytest
+
+import tdplay
+from tdplay.core import files
+from tdplay.core.run_folder import KEPT_CHECKPOINTS, RunFolder, exclusive
+from tdplay.selfplay.presets import BACKGAMMON
+
+RECIPES = {
+    "online": {"preset": "td-gammon-0.0", "games": 400, "threads": 2},
+    "deep": {
+        **{"preset": "strong", "games": 60, "threads": 2, "hidden": (32, 16), "pruner": 16},
+        **{"batch": 64, "average_from": 0.5},
+    },
+}
+
+
+def train(out, recipe="online", **changes):
+    return tdplay.train("backgammon", out=out, **{"seed": 1, **RECIPES[recipe], **changes})
+
+
+def digest(trained):
+    return tdplay.load_model(trained.model).digest()
+
+
+def interrupt_early(report):
+    """Ctrl-C, for as long as the run is listening for it."""
+    if report.progress > 0.3 and signal.getsignal(signal.SIGINT) != signal.default_int_handler:
+        signal.raise_signal(signal.SIGINT)
+
+
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_a_resumed_run_equals_an_unbroken_one(tmp_path, recipe):
+    unbroken = train(tmp_path / "unbroken", recipe)
+    interrupted = train(tmp_path / "broken", recipe, on_report=interrupt_early)
+    assert not interrupted.finished and 0 < interrupted.games < unbroken.games
+
+    def crash(report):
+        if report.progress > 0.75:
+            raise MemoryError  # nothing is saved, as when the process is killed
+
+    with pytest.raises(MemoryError):
+        tdplay.resume(interrupted.folder, on_report=crash)
+    resumed = tdplay.resume(interrupted.folder)
+    assert (resumed.games, digest(resumed)) == (RECIPES[recipe]["games"], digest(unbroken))
+    logged = [[row["games"] for row in RunFolder(t.folder).metrics()] for t in (resumed, unbroken)]
+    assert logged[0] == logged[1]
+    assert digest(train(tmp_path / "other", recipe, seed=2)) != digest(unbroken)
+
+
+def test_a_finished_run_is_extended_and_keeps_few_checkpoints(tmp_path):
+    trained = train(tmp_path, games=100)
+    assert digest(tdplay.resume(tmp_path)) == digest(trained)
+    for games in (200, 400, 800):
+        assert tdplay.resume(tmp_path, games=games).games == games
+    kept = RunFolder(tmp_path).checkpoints()
+    assert len(kept) == KEPT_CHECKPOINTS and int(kept[-1].stem) == 800
+    with pytest.raises(tdplay.InputError, match="--hidden cannot change"):
+        tdplay.resume(tmp_path, hidden=3)
+
+
+def test_a_run_goes_on_in_slices(tmp_path):
+    paused = train(tmp_path, games=10**6, pause_after=0.002)
+    assert not paused.finished
+    assert tdplay.resume(tmp_path, pause_after=0.002).games > paused.games
+
+
+def test_a_full_disk_leaves_a_run_that_resumes(tmp_path, monkeypatch):
+    def fill_the_disk(report):
+        if report.progress > 0.5:
+            monkeypatch.setattr(files.os, "fsync", lambda _: os.write(-1, b""))
+
+    with pytest.raises(OSError):
+        train(tmp_path / "full", on_report=fill_the_disk)
+    monkeypatch.undo()
+    with (tmp_path / "full" / "metrics.jsonl").open("a") as metrics:
+        metrics.write('{"games": 9')
+    assert RunFolder(tmp_path / "full").metrics()
+    assert digest(tdplay.resume(tmp_path / "full")) == digest(train(tmp_path / "roomy"))
+    assert RunFolder(tmp_path / "full").metrics()[-1]["games"] == 400
+
+
+def test_a_run_can_be_read_while_it_trains(tmp_path):
+    seen = set()
+
+    def read(report):
+        if report.progress > 0.2:
+            seen.add((tdplay.load_model(tmp_path).training["games"], len(report.run.metrics())))
+
+    train(tmp_path, on_report=read)
+    assert len(seen) > 5
+
+
+def test_a_folder_is_never_overwritten_or_shared(tmp_path):
+    before = digest(trained := train(tmp_path / "run", games=10))
+    with pytest.raises(tdplay.InputError, match="already holds a run"):
+        train(trained.folder)
+    with pytest.raises(tdplay.InputError, match="is not empty"):
+        train(tmp_path)
+    with exclusive(trained.folder), pytest.raises(tdplay.InputError, match="in use by another"):
+        tdplay.resume(trained.folder, games=20)
+    assert digest(trained) == before
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"alpha": 1e6}, "diverged"),
+        ({"recipe": "deep", "alpha": 1e6}, "diverged"),
+        ({"lambda_": 1.5}, "--lambda must be from 0 to 1"),
+        ({"alpha": "nan"}, "--alpha takes a number"),
+        ({"hidden": "64,x"}, "--hidden takes a whole number"),
+        ({"hidden": "64,64"}, "one hidden layer"),
+        ({"games": 0}, "--games must be"),
+        ({"minutes": 1}, "not both"),
+        ({"batch": 5}, "'--batch'"),
+        ({"preset": "td-gammon-2"}, "did you mean td-gammon-2"),
+        ({"features": "wade"}, "did you mean wide"),
+    ],
+)
+def test_a_fault_is_named(tmp_path, changes, message):
+    with pytest.raises(tdplay.InputError, match=message):
+        train(tmp_path, **changes)
+
+
+def test_the_td_gammon_presets_are_as_published():
+    shapes = {
+        name.removeprefix("td-gammon-"): (preset.features, *preset.hidden, preset.plies)
+        for name, preset in BACKGAMMON.items()
+        if name.startswith("td-gammon-")
+    }
+    assert shapes == {
+        "0.0": ("tesauro", 40, 1),
+        "1.0": ("expert", 80, 1),
+        "2.0": ("expert", 40, 2),
+        "2.1": ("expert", 80, 2),
+        "3.0": ("expert", 160, 3),
+        "3.1": ("expert", 160, 3),
+    }
+
+
+def test_a_model_says_what_it_is(tmp_path):
+    model = tdplay.load_model(train(tmp_path, games=10).model)
+    assert (model.game, model.features, model.training["games"]) == ("backgammon", "tesauro", 10)
+    assert model.training["settings"]["lambda_"] == 0.7
+
+
+def test_a_damaged_model_is_named(tmp_path):
+    path = train(tmp_path, games=10).model
+    whole = path.read_bytes()
+    newer = whole.replace(b'version\\": 1', b'version\\": 9')
+    for content, message in [
+        (whole[:-100], "damaged"),
+        (whole[:-4] + np.float32(7).tobytes(), "checksum"),
+        (b"", "damaged"),
+        (newer, "upgrade tdplay"),
+        ((tmp_path / "state.safetensors").read_bytes(), "not a tdplay model"),
+    ]:
+        path.write_bytes(content)
+        with pytest.raises(tdplay.InputError, match=message):
+            tdplay.load_model(path)
+
+
+def test_a_model_for_another_game_is_named(tmp_path):
+    with pytest.raises(tdplay.InputError, match="plays backgammon, not go5"):
+        tdplay.load_player("go5", train(tmp_path, games=10).model)
+
+
+@pytest.mark.parametrize("name", ["run-1-online", "run-1-deep"])
+def test_stored_runs_open_play_and_resume(repository, tmp_path, name):
+    folder = shutil.copytree(repository / "tests" / "stored" / name, tmp_path / name)
+    games = json.loads((folder / "settings.json").read_text())["settings"]["games"]
+    assert tdplay.load_model(folder).training["games"] == games
+    assert tdplay.match("backgammon", folder, "random", 2, cubeless=True, luck=False).games == 2
+    assert tdplay.resume(folder, games=games + 5).games == games + 5
