@@ -34,7 +34,9 @@ def depth(ply: int, positions: int, threads: int) -> None:
     command = [*HINT, "-", "--json", "--player", f"default:ply={ply}", "--threads", str(threads)]
     lines = [f"{r['position']} {r['dice']}" for r in records("cubeless", positions)]
     times = []
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as hint:
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as hint:
         for line in ["start 21", *lines]:
             began = time.perf_counter()
             print(line, file=hint.stdin, flush=True)

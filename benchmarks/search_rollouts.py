@@ -9,11 +9,12 @@ The time for a given error is the time taken, scaled by the square of the error 
 import argparse
 import os
 import re
-import subprocess
+import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
+import pexpect
 from bgsage import BgBotAnalyzer
 
 import tdplay
@@ -53,7 +54,9 @@ def sage(board: Board, trials: int, _: str) -> tuple[float, float]:
 def gnubg(board: Board, trials: int, _: str) -> tuple[float, float]:
     def run(commands: str) -> tuple[float, str]:
         began = os.times()
-        output = subprocess.check_output(["gnubg", "-t", "-q", "-r"], input=commands, text=True)
+        with tempfile.NamedTemporaryFile("w") as script:  # it prints results only to a terminal
+            print(commands, file=script, flush=True)
+            output = pexpect.run(f"gnubg -t -q -r -c {script.name}", None, encoding="utf-8")
         return sum(os.times()[2:4]) - sum(began[2:4]), output
 
     setup = GNUBG_SETUP.format(trials=trials, position=board.id())

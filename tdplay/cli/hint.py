@@ -29,7 +29,8 @@ def command(
     position: Annotated[
         str,
         typer.Argument(
-            help="For backgammon a Position ID, Position ID:Match ID or XGID; or `start`. "
+            help="For backgammon a Position ID, Position ID:Match ID or XGID; for Go, "
+            "moves or FILE.sgf:MOVES; for any game, `start`. "
             "With `-`, each line of standard input is a POSITION [DICE]."
         ),
     ],
@@ -51,9 +52,9 @@ def command(
 
     1-ply is the raw net, which GNU Backgammon calls 0-ply.
     """
-    from tdplay.selfplay.hints import Hinter
+    from tdplay.selfplay.hints import load_hinter
 
-    hinter = Hinter.load(game, player, cubeless, jacoby, threads)
+    hinter = load_hinter(game, player, cubeless, jacoby, threads)
     if position != "-":
         _answer(hinter, position, dice, top, as_json)
         return
@@ -80,15 +81,15 @@ def _input_lines() -> Iterator[tuple[int, str]]:
 
 
 def _answer(hinter: "Hinter", position: str, dice: str | None, top: int, as_json: bool) -> None:
-    from tdplay.cli.hint_tables import hint_lines
-
-    is_quick = hinter.agent.plies <= _QUICK_PLIES
+    is_quick = hinter.plies <= _QUICK_PLIES
     with contextlib.nullcontext(Watch()) if is_quick else watching("searching") as watch:
         hint = hinter.hint(position, dice, watch)
     if as_json:
         print_json(hint.record())
     else:
-        print(printable("\n".join(hint_lines(hint, top))), flush=True)
+        from tdplay.cli.hint_tables import show_hint
+
+        show_hint(hint, top)
     leave_if_stopped(watch)
 
 

@@ -1,21 +1,45 @@
 """Hints and rollouts as plain tables, at most 80 columns wide."""
 
+import sys
 from collections.abc import Iterator
 
+from tdplay.cli.output import printable
 from tdplay.games.backgammon.match_equity import match_chance
 from tdplay.games.backgammon.situation import Owner, Situation
 from tdplay.games.backgammon.verdicts import CubeAnalysis, Probabilities
-from tdplay.selfplay.hints import GameHint, Hint
+from tdplay.selfplay.backgammon_hints import BackgammonHint
+from tdplay.selfplay.game_hints import GameHint
+from tdplay.selfplay.hints import Hint
 
 CHANCES_HEADING = "  Win     G   BG   Lose G   BG"
 NO_PLAY = "(cannot move)"
 _HOLDERS = {Owner.OWN: "yours", Owner.OTHER: "the opponent's", Owner.CENTRED: "centred"}
 
 
-def hint_lines(hint: Hint, top: int) -> Iterator[str]:
-    if isinstance(hint, GameHint):
-        yield from _game_lines(hint, top)
-        return
+def show_hint(hint: Hint, top: int) -> None:
+    if isinstance(hint, BackgammonHint):
+        show_board(hint.situation)
+        print("\n".join(hint_lines(hint, top)), flush=True)
+    elif isinstance(hint, GameHint):
+        print(printable("\n".join(_game_lines(hint, top))), flush=True)
+    else:
+        from tdplay.cli import go_hint
+        from tdplay.cli.prompt import make_console
+
+        go_hint.show_hint(make_console(), hint, top)  # type: ignore[arg-type]
+
+
+def show_board(situation: Situation) -> None:
+    """On a screen only, where it shows that the ID was the one meant."""
+    if sys.stdout.isatty():
+        from tdplay.cli.board import Look, Scene, draw_board
+        from tdplay.cli.prompt import make_console
+
+        console = make_console()
+        console.print(draw_board(Scene(situation, ("You", "Opponent")), Look.fitting(console)))
+
+
+def hint_lines(hint: BackgammonHint, top: int) -> Iterator[str]:
     yield from situation_lines(hint.situation)
     if not hint.plays:
         yield from position_lines(hint.situation, hint.equity, hint.probabilities)
@@ -39,7 +63,8 @@ def situation_lines(s: Situation) -> Iterator[str]:
         stakes = "Money" + (", Jacoby" if s.jacoby and not s.cubeless else "")
     cube = "no cube" if s.cubeless else f"cube {s.cube}, {_HOLDERS[s.owner]}"
     turn = "{}{} to play".format(*s.dice) if s.dice else "you doubled" if s.doubled else "on roll"
-    yield f"{s.id()}  {s.xgid()}" if len(s.xgid()) < 52 else s.id()
+    yield s.id()
+    yield s.xgid()
     yield "{}; {}; pips {} to {}; {}".format(stakes, cube, *s.board.pips(), turn)
     yield ""
 

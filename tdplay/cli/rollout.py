@@ -55,6 +55,9 @@ def command(
     if as_json:
         print_json(result.record())
     else:
+        from tdplay.cli.hint_tables import show_board
+
+        show_board(result.situation)
         print("\n".join(_lines(result)))
     leave_if_stopped(watch)
 

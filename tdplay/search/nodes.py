@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tdplay.core.compiler import copy_row, fill_row, inline
+from tdplay.games.optional import has_occurred
 from tdplay.games.protocol import Game, turn_passes
 from tdplay.search.evaluator import Evaluator
 from tdplay.search.stakes import Stakes, hand_back
@@ -71,17 +72,15 @@ def _without_repetitions(
 ) -> int:
     kept = 0
     for i in range(len(positions)):
-        key, repeated = game.history_key(positions[i]), False
-        if key:
-            for earlier in range(len(history)):
-                repeated |= history[earlier] == key
-            for level in range(len(path)):
-                repeated |= path[level].history_key == key
+        key = game.history_key(positions[i])
+        repeated = key != 0 and has_occurred(key, history)
+        for level in range(len(path) if key else 0):
+            repeated |= path[level].history_key == key
         if kept < i:
             copy_row(positions[kept], positions[i])
             moves[kept] = moves[i]
         kept += not repeated
-    return kept
+    return max(kept, 1)  # where every move repeats, one must still be made
 
 
 @inline

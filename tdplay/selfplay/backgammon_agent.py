@@ -7,6 +7,7 @@ from tdplay.core.models import Network
 from tdplay.games.backgammon.bearoff import NO_BEAROFFS, WithBearoffs, bearoff_table
 from tdplay.games.backgammon.board import Board, chance_of
 from tdplay.games.backgammon.cube import OUTCOMES, column_of
+from tdplay.games.backgammon.game import Backgammon
 from tdplay.games.backgammon.match_equity import stakes_of
 from tdplay.games.backgammon.situation import Situation
 from tdplay.games.backgammon.verdicts import CubeAnalysis, Evaluation, Play, Probabilities
@@ -17,6 +18,7 @@ from tdplay.search.stakes import Stakes
 from tdplay.search.watch import UNWATCHED, Watch
 from tdplay.selfplay.agent import NO_HISTORY, Agent
 
+_WORTH = np.array(Backgammon.worth, np.float32)
 _CUBELESS = Situation(cubeless=True)
 
 
@@ -66,7 +68,11 @@ class BackgammonAgent(Agent):
 
     def _decision(self, situation: Situation) -> Decision:
         position, chance = situation.position(), _chance(situation)
-        return Decision(self.crew, stakes_of(situation), position, chance, NO_HISTORY)
+        decision = Decision(self.crew, stakes_of(situation), position, chance, NO_HISTORY)
+        # Plays tie when the opponent can cash after each of them, or when the game is decided.
+        cubeless, borne_off = decision.rows[:, :OUTCOMES] @ _WORTH, decision.after[:, 2] & 15
+        decision.order = np.lexsort((-borne_off, -cubeless, -decision.equities)).tolist()
+        return decision
 
 
 def _chance(situation: Situation) -> int:

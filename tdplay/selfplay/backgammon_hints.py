@@ -50,6 +50,34 @@ class BackgammonHint(NamedTuple):
         return record
 
 
+class BackgammonHinter(NamedTuple):
+    """An agent, and the conditions that an ID does not record."""
+
+    agent: BackgammonAgent
+    cubeless: bool
+    jacoby: bool
+
+    @property
+    def plies(self) -> int:
+        return self.agent.plies
+
+    def fork(self) -> "BackgammonHinter":
+        return self._replace(agent=self.agent.fork())
+
+    def hint(self, position: Position, dice: Dice, watch: Watch) -> BackgammonHint:
+        s = situation_of(position, dice, self.cubeless, self.jacoby)
+        if s.dice is None:
+            cube = self.agent.cube(s, watch)
+            equity, shown = cube.doubled if s.doubled else cube.equity, None if s.cubeless else cube
+            return BackgammonHint(s, equity, cube.probabilities, cube.plies, [], shown)
+        plays = [
+            HintedPlay(format_play(s.board, move), after.id(), equity, probabilities, plies)
+            for after, move, probabilities, equity, plies in self.agent.plays(s, watch=watch)
+        ]
+        _, _, equity, probabilities, plies = plays[0]
+        return BackgammonHint(s, equity, probabilities, plies, plays, None)
+
+
 def situation_of(position: Position, dice: Dice, cubeless: bool, jacoby: bool) -> Situation:
     """From any ID or "start". Dice written after it come first, then `dice`, then the ID's own."""
     if isinstance(position, str):
@@ -67,20 +95,6 @@ def situation_of(position: Position, dice: Dice, cubeless: bool, jacoby: bool) -
     return position.changed(
         cubeless=cubeless or position.cubeless, jacoby=jacoby or position.jacoby
     )
-
-
-def backgammon_hint(agent: BackgammonAgent, situation: Situation, watch: Watch) -> BackgammonHint:
-    if situation.dice is None:
-        cube = agent.cube(situation, watch)
-        equity = cube.doubled if situation.doubled else cube.equity
-        shown = None if situation.cubeless else cube
-        return BackgammonHint(situation, equity, cube.probabilities, cube.plies, [], shown)
-    plays = [
-        HintedPlay(format_play(situation.board, move), after.id(), equity, probabilities, plies)
-        for after, move, probabilities, equity, plies in agent.plays(situation, watch=watch)
-    ]
-    _, _, equity, probabilities, plies = plays[0]
-    return BackgammonHint(situation, equity, probabilities, plies, plays, None)
 
 
 def worth_record(equity: float, probabilities: Probabilities) -> dict[str, Any]:

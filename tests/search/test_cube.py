@@ -110,13 +110,13 @@ def test_last_roll_verdicts(agent, own, other, stakes, verdict):
 
 @pytest.mark.parametrize("gammons", [0.0, 0.3])
 def test_a_leaf_follows_janowskis_money_formulas(gammons):
-    wins, x = 0.6, EFFICIENCIES[cube.CONTACT]
+    wins, (own, other) = 0.6, EFFICIENCIES[cube.CONTACT]
     row = np.zeros(13, np.float32)
     row[1:4] = wins * gammons, wins * (1 - gammons), 1 - wins
     stakes_of(Situation(owner=Owner.OWN, cube=2)).appraise(GAME, START.position(), 0, row)
-    slope = (1 + gammons) + 1 + x / 2  # W + L + x / 2
-    assert row[6] == pytest.approx(wins * slope - 1, abs=0.003)
-    assert row[cube.column_of(1, 1)] == pytest.approx(2 * (wins * slope - 1 - x / 2), abs=0.006)
+    dead = wins * (1 + gammons) - (1 - wins)
+    assert row[6] == pytest.approx(dead + own * wins / 2, abs=0.003)
+    assert row[cube.column_of(1, 1)] / 2 == pytest.approx(dead - other * (1 - wins) / 2, abs=0.003)
 
 
 def test_checker_play_follows_the_score(agent):
@@ -152,3 +152,10 @@ def test_the_play_that_was_made_is_searched_in_full(agent):
     worst = selective.plays(s)[-1]
     again = {play.after: play for play in selective.plays(s, include=worst.after)}
     assert (worst.plies, again[worst.after].plies) == (1, 2)
+
+
+@pytest.mark.parametrize("other", [[1], [6] * 14])
+def test_in_a_decided_game_checkers_are_still_borne_off(agent, other):
+    s = Situation(board([4, 3, 2], other), dice=(3, 2))
+    for plies in (1, 2):
+        assert agent.fork(ply=plies).best_play(s).after == board(other, [4])

@@ -88,3 +88,5 @@ def test_a_plug_in_game_is_searched_to_its_end(repository, random_model, tmp_pat
     random_model(game).save(tmp_path / "model.safetensors")
     hint = tdplay.hint(game, "start", player=f"{tmp_path}:ply=9")
     assert [play.equity for play in hint.plays] == [0] * 9  # every first move draws
+    with pytest.raises(tdplay.InputError, match="cannot read"):
+        tdplay.hint(game, "nonsense", player=tmp_path)

@@ -97,7 +97,7 @@ def _gets_there_first(on_roll: np.ndarray, waiting: np.ndarray) -> float:
     chance = on_roll[0] * (np.float32(1) - waiting[0])
     for rolls in range(1, min(len(on_roll), len(waiting))):
         chance += (on_roll[rolls] - on_roll[rolls - 1]) * (np.float32(1) - waiting[rolls - 1])
-    return min(chance, 1.0)
+    return chance if chance < 1 - 1e-6 else 1.0  # so that rounding does not rank sure wins
 
 
 @inline

@@ -2,7 +2,7 @@
 
 Money play and matches differ only in a table of payoffs. Where search ends, a cubeful equity is
 Janowski's blend of two that can be computed: with a dead cube, and with a cube that is always
-turned exactly at the opponent's take point.
+turned exactly at the opponent's take point. The share of the second is the cube's *efficiency*.
 
 A row carries an equity for each state that the cube can soon reach: the present one, then each
 higher level with side 0 and with side 1 holding it.
@@ -38,7 +38,7 @@ class Cube(NamedTuple):
 
     payoffs: np.ndarray  # (2, levels, 6) float32: to a side, for each outcome
     uses: np.ndarray  # (2, levels): DEAD, LIVE or FREE
-    efficiencies: np.ndarray  # how near to the take point a double comes: 0 is dead, 1 perfect
+    efficiencies: np.ndarray  # (race pips, 2): of the cube of the side on roll, and the other's
     table_key: int  # a hash of those three
     holder: int = NOBODY
     level: int = 0
@@ -63,12 +63,8 @@ class Cube(NamedTuple):
         if _levels(self, MODELLED_LEVELS) == 1:
             row[OUTCOMES] = self.rough_equity(game, side, row)
         else:
-            _blend(
-                self,
-                side,
-                row,
-                self.efficiencies[min(race_pips(position), len(self.efficiencies) - 1)],
-            )
+            pips = min(race_pips(position), len(self.efficiencies) - 1)
+            _blend(self, side, row, self.efficiencies[pips])
 
     def back_up(self, side: int, row: np.ndarray) -> None:
         for step in range(_levels(self, CARRIED_LEVELS) - 1):
@@ -119,10 +115,11 @@ def race_pips(position: np.ndarray) -> int:
 
 
 @inline
-def _blend(cube: Cube, side: int, row: np.ndarray, efficiency: float) -> None:
+def _blend(cube: Cube, side: int, row: np.ndarray, efficiency: np.ndarray) -> None:
     """Janowski's equities, from the highest cube down, as each take point needs the next."""
     wins = row[0] + row[1] + row[2]
     levels = _levels(cube, MODELLED_LEVELS)
+    centred = efficiency[1] + wins * (efficiency[0] - efficiency[1])
     lost = take = cash = won = Knot(0.0, 0.0)
     for step in range(levels - 1, -1, -1):
         level = cube.level + step
@@ -138,7 +135,8 @@ def _blend(cube: Cube, side: int, row: np.ndarray, efficiency: float) -> None:
             owner = holder if step else cube.holder
             low, high = lost if owner == side else take, won if owner == 1 - side else cash
             live = _live_equity(lost, low, high, won, wins)
-            share = 1.0 if owner != side and other_use == FREE else efficiency
+            share = centred if owner == NOBODY else efficiency[owner ^ side]
+            share = 1.0 if owner != side and other_use == FREE else share
             row[column_of(step, holder)] = dead + share * (live - dead)
 
 

@@ -14,7 +14,12 @@ from tdplay.games.backgammon.situation import MAX_CUBE, START, Owner, Situation
 
 TABLE_FORMAT = Format("match-equities", 1)
 SHIPPED_TABLE = Path(__file__).with_name("match_equities.json")
-EFFICIENCIES = np.interp(np.arange(121), [0, 1, 40, 120], [0.68, 0.6, 0.6, 0.7])
+# The cube's efficiency by the pips of the side on roll, where 0 stands for contact. That side has
+# just passed up a double, and the other may double after this roll, so their cubes differ.
+_PIPS = (0, 1, 7, 13, 24, 45)
+_ON_ROLL = (0.68, 0.0, 0.08, 0.43, 0.60, 0.64)
+_WAITING = (0.68, 0.57, 0.52, 0.58, 0.71, 0.73)
+EFFICIENCIES = np.stack([np.interp(range(46), _PIPS, side) for side in (_ON_ROLL, _WAITING)], 1)
 _POINTS = (3, 2, 1, -1, -2, -3)
 _HOLDERS = {Owner.OWN: 0, Owner.OTHER: 1, Owner.CENTRED: NOBODY}
 
