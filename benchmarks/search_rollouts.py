@@ -30,6 +30,7 @@ set rollout cubeful off
 set rollout varredn on
 set rollout truncation enable off
 set rollout chequerplay plies 0
+set rollout chequerplay cubeful off
 new game
 set turn 1
 set board {position}
