@@ -157,12 +157,49 @@ def positive_lanes(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def counting(_: Any, first: Any) -> Any:
+    """REGISTER int32 from `first` up, for storing in an int32 array: not for arithmetic."""
+    result = Lanes(REGISTER)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        one = builder.insert_element(result.integers(None), values[0], _INT(0))
+        spread = _pick(builder, one, one, [0] * REGISTER)
+        return builder.bitcast(
+            builder.add(spread, result.integers([*range(REGISTER)])), result.vector
+        )
+
+    return result(types.int32), generate
+
+
+def _flags(builder: Any, bits: Any, width: int) -> Any:
+    return builder.bitcast(
+        builder.trunc(bits, ir.IntType(width)), ir.VectorType(ir.IntType(1), width)
+    )
+
+
+@intrinsic
+def compressed(_: Any, vector: Any, bits: Any) -> Any:
+    """The lanes whose bit is set, moved to the front; the rest are undefined."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        arguments = [
+            values[0],
+            _flags(builder, values[1], vector.width),
+            vector.vector(ir.Undefined),
+        ]
+        kind = ir.FunctionType(vector.vector, [argument.type for argument in arguments])
+        name = f"llvm.experimental.vector.compress.v{vector.width}f32"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+    return vector(vector, types.int64), generate
+
+
+@intrinsic
 def only(_: Any, vector: Any, bits: Any) -> Any:
     """The lanes whose bit is set, and 0 in the others."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        wanted = builder.trunc(values[1], ir.IntType(vector.width))
-        flags = builder.bitcast(wanted, ir.VectorType(ir.IntType(1), vector.width))
+        flags = _flags(builder, values[1], vector.width)
         return builder.select(flags, values[0], vector.vector(None))
 
     return vector(vector, types.int64), generate

@@ -10,16 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from tdplay.core import lanes
-from tdplay.core.bits import lowest_bit
+from tdplay.core.bits import count_bits
 from tdplay.core.compiler import inline
-from tdplay.core.lanes import BLOCK, DOTS, Vector, aligned_zeros, load, padded, store
+from tdplay.core.lanes import BLOCK, DOTS, REGISTER, Vector, aligned_zeros, load, padded, store
 from tdplay.core.models import Network
 
 SILENT = -30.0  # the bias of a padding unit: its output and its gradient are exactly 0
 SUMS, HIDDEN, ACTIVE = range(3)
 RUN = 64  # the most positions in one pass
+END = -1
 _GRID = 2.0**15
-_MASK_LANES = 64
 
 
 class Mlp(NamedTuple):
@@ -35,9 +35,9 @@ class Mlp(NamedTuple):
 class Scratch(NamedTuple):
     """One thread's working memory, for a run of positions."""
 
-    indices: np.ndarray  # int32: every position's sparse inputs, one after the other
+    indices: np.ndarray  # int32: every position's sparse inputs, each closed by END
     values: np.ndarray  # float32, beside `indices`
-    ends: np.ndarray  # (RUN + 1,) int64: position i's inputs lie from ends[i] to ends[i + 1]
+    starts: np.ndarray  # (RUN,) int64: where each position's inputs are
     afresh: np.ndarray  # (RUN,) bool: False where the inputs are changes to the position before
     units: np.ndarray  # (3, widest): the first layer's SUMS, a HIDDEN layer, its ACTIVE units
     active: np.ndarray  # (widest,) int32: which units those are
@@ -72,7 +72,7 @@ def new_scratch(net: Mlp) -> Scratch:
     return Scratch(
         aligned_zeros(entries, dtype=np.int32),
         aligned_zeros(entries),
-        np.zeros(RUN + 1, np.int64),
+        np.zeros(RUN, np.int64),
         np.ones(RUN, np.bool_),
         aligned_zeros(3, widest),
         aligned_zeros(widest, dtype=np.int32),
@@ -82,11 +82,10 @@ def new_scratch(net: Mlp) -> Scratch:
 
 @inline
 def sigmoid(x: Vector) -> Vector:
-    """By a Padé approximant of tanh(x / 2): within 5e-5, and exactly 0 or 1 beyond ±10."""
+    """By a minimax rational function: within 3e-5, and exactly 0 or 1 beyond ±11."""
     y = x * x
-    above = 0.25 * 135135 * 64 + y * (0.25 * 17325 * 16 + y * (0.25 * 378 * 4 + y * 0.25))
-    below = 135135 * 64 + y * (62370 * 16 + y * (3150 * 4 + y * 28))
-    return lanes.at_most(lanes.at_least(0.5 + x * above / below, 0), 1)
+    slope = 0.012760327 + (6.3463996 * y + 305.36633) / ((y + 139.58553) * y + 1287.4837)
+    return lanes.at_most(lanes.at_least(0.5 + x * slope, 0), 1)
 
 
 @inline
@@ -116,10 +115,12 @@ def _add_inputs(net: Mlp, scratch: Scratch, position: int, at: int, sums: Vector
     """From one block of the first layer's sums for the position before, those for this one."""
     if scratch.afresh[position]:
         sums = load(net.first[len(net.first) - 1], at, BLOCK)
-    for entry in range(scratch.ends[position], scratch.ends[position + 1]):
-        i = np.uint64(entry)  # unsigned, to spare numba's test for a negative index
-        row = load(net.first, scratch.indices[i] * net.first.shape[1] + at, BLOCK)
-        sums = sums + scratch.values[i] * row
+    # LLVM would unroll a counted loop into two, and the end of each would be mispredicted.
+    entry = np.uint64(scratch.starts[position])
+    while scratch.indices[entry] != END:
+        row = load(net.first, scratch.indices[entry] * net.first.shape[1] + at, BLOCK)
+        sums = sums + scratch.values[entry] * row
+        entry += np.uint64(1)
     return sums
 
 
@@ -133,15 +134,14 @@ def first_layer(net: Mlp, scratch: Scratch, position: int) -> None:
 
 @inline
 def _list_active(scratch: Scratch, width: int) -> int:
-    hidden, count = scratch.units[HIDDEN], np.uint64(0)
-    for at in range(0, width, _MASK_LANES):
-        active = lanes.positive_lanes(load(hidden, at, _MASK_LANES))
-        while active:
-            unit = np.uint64(at + lowest_bit(active))
-            active &= active - 1
-            scratch.active[count], scratch.units[ACTIVE, count] = unit, hidden[unit]
-            count += np.uint64(1)
-    return int(np.int64(count))
+    count = 0
+    for at in range(0, width, REGISTER):
+        hidden = load(scratch.units[HIDDEN], at, REGISTER)
+        active = lanes.positive_lanes(hidden)
+        store(scratch.units[ACTIVE], count, lanes.compressed(hidden, active))
+        store(scratch.active, count, lanes.compressed(lanes.counting(at), active))
+        count += count_bits(active)
+    return count
 
 
 @inline

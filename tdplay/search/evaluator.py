@@ -74,8 +74,8 @@ def _gather_inputs(game: Game, evaluator: NetEvaluator, positions: np.ndarray) -
         scratch.afresh[row] = count == FROM_SCRATCH
         if count == FROM_SCRATCH:
             count = game.features(positions[row], indices, amounts)
-        row += 1
-        scratch.ends[row] = used = used + count
+        scratch.starts[row], indices[count] = used, mlp.END
+        row, used = row + 1, used + count + 1
     return row
 
 

@@ -12,7 +12,14 @@ def _td_gammon(features: str, hidden: int, games: int, plies: int) -> OnlineSett
 
 BACKGAMMON: dict[str, TrainingSettings] = {
     "quick": BatchedSettings(
-        minutes=1.5, hidden=(256, 128), alpha=8e-3, lambda_=0.6, batch=2048, parallel_games=2048
+        minutes=1.6,
+        hidden=(384, 128),
+        pruner=(128,),
+        alpha=8e-3,
+        lambda_=0.6,
+        batch=2048,
+        parallel_games=1024,
+        average_from=0.3,
     ),
     "strong": BatchedSettings(
         minutes=60,

@@ -59,7 +59,8 @@ def to_network(spec: NetworkSpec, weights: np.ndarray) -> Network:
 def forward(game: Game, net: ShallowNet, position: np.ndarray) -> int:
     """Set `net.value`, keeping what a gradient needs; return the number of inputs that are on."""
     layers, scratch = net.evaluator
-    scratch.ends[1] = count = game.features(position, scratch.indices, scratch.values)
+    count = game.features(position, scratch.indices, scratch.values)
+    scratch.indices[count] = mlp.END
     mlp.first_layer(layers, scratch, 0)
     store(net.value, 0, value_of(game, position, mlp.output_layer(layers, scratch, game.worth)))
     scratch.indices[count], scratch.values[count] = len(layers.first) - 1, 1  # the bias

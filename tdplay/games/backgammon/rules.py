@@ -257,7 +257,8 @@ def legal_plays(
         count = _double_plays(turn, high, out, moves)
     else:
         count = _mixed_plays(turn, high, low, out, moves)
-        if not turn.occupied >> 13:  # bearing off, unlike steps can add up to the same play
+        outside = turn.occupied & _OUTSIDE_HOME
+        if outside < 1 << 13 and not outside & outside - 1:  # bearing off, unlike steps can agree
             count = _without_repeats(out, moves, count)
     return count if count else _emit(turn, out, moves, 0)
 
