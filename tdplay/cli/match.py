@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 PLAYER_HELP = (
     "default, a model or run folder, random, pubeval, gnubg, gnubg-nn, sage, gnugo, "
-    "openspiel-mcts or gtp:COMMAND. Options follow a colon, as in default:ply=3."
+    "mcts, openspiel-mcts or gtp:COMMAND. Options follow a colon, as in default:ply=3."
 )
 ToOption = Annotated[int | None, typer.Option(help="Backgammon: play matches to this many points.")]
 OpeningOption = Annotated[

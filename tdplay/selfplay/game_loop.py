@@ -10,6 +10,7 @@ import numpy as np
 
 from tdplay.core.compiler import copy_row, inline, kernel, routine
 from tdplay.core.randomness import below, draw, scramble
+from tdplay.games.optional import has_occurred
 from tdplay.games.protocol import Game, turn_passes
 from tdplay.games.steps import MoveBuffer, move_buffer
 from tdplay.search.greedy import Greedy, choose
@@ -76,10 +77,8 @@ def _move(game: Game, table: Table, after: np.ndarray, move: int) -> None:
 
 @inline
 def _repeats(game: Game, table: Table, after: np.ndarray) -> bool:
-    key, seen = game.history_key(after), False
-    for turn in range(table.state[TURN] + 1 if key else 0):
-        seen |= table.keys[turn] == key
-    return seen
+    key = game.history_key(after)
+    return key != 0 and has_occurred(key, table.keys[: table.state[TURN] + 1])
 
 
 @routine

@@ -49,6 +49,7 @@ class MatchResult:
     cut_off: int  # draws because the game reached its limit of turns
     faults: list[Fault]
     sprt: dict[str, Any] | None
+    finished: bool  # false if it was stopped before its games or its SPRT were done
     meaning: str  # what one result is
     seed: int
     seconds: float
@@ -115,8 +116,12 @@ class Tally:
             total.add(thinking)
         return dataclasses.replace(played, faults=faults, records=played.records[:needed])
 
+    def scores(self) -> np.ndarray:
+        """A row for each game so far, as in `Played`."""
+        return np.concatenate(self._scores)
+
     def result(self) -> MatchResult:
-        arena, scores = self.arena, np.concatenate(self._scores)
+        arena, scores = self.arena, self.scores()
         raw = share = estimate(scores[:, SHARE], limits=(0, 1), plausible=(0, 1))
         if scores[:, SHARE_LUCK].any():
             share = estimate(scores[:, SHARE] - scores[:, SHARE_LUCK], limits=(0, 1))
@@ -144,6 +149,7 @@ class Tally:
             cut_off=self._cut_off,
             faults=self._faults,
             sprt=self.sprt.record() if self.sprt else None,
+            finished=self.decided or self.games == self.planned,
             meaning=arena.conditions.meaning(arena.game, self.in_points),
             seed=self.seed,
             seconds=time.perf_counter() - self._began,

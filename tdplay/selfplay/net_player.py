@@ -1,6 +1,7 @@
 """Our own models as players."""
 
 import functools
+import threading
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +9,7 @@ from tdplay.core.models import Model
 from tdplay.games import steps
 from tdplay.games.protocol import Game
 from tdplay.search.greedy import greedy_for
+from tdplay.search.watch import Watch
 from tdplay.selfplay.game_loop import Chooser, best_move
 from tdplay.selfplay.player_protocol import Player, Turn
 
@@ -36,14 +38,24 @@ class NetPlayer(Player):
     def chooser(self) -> Chooser:
         return Chooser(self.game, greedy_for(self.game, self.model))
 
+    @functools.cached_property
+    def _watch(self) -> Watch:
+        return Watch(threading.Event())
+
+    def close(self) -> None:
+        if watch := vars(self).pop("_watch", None):
+            watch.stop.set()
+
     def choose(self, turn: Turn) -> int:
         moves = turn.moves.tolist()
         if turn.situation and not turn.situation.cubeless:
-            move = self.agent.best_play(turn.situation).move
+            move = self.agent.best_play(turn.situation, self._watch).move
         elif self.is_raw_net:
             move = best_move(self.chooser, turn.position, turn.chance)
         else:
-            move = self.agent.best(turn.position, turn.chance, self._history(turn)).move
+            move = self.agent.best(
+                turn.position, turn.chance, self._history(turn), self._watch
+            ).move
         if move not in moves:  # a repetition, say
             ranked = self.agent.rank(turn.position, turn.chance, self._history(turn))
             move = next(choice.move for choice in ranked if choice.move in moves)
@@ -59,10 +71,10 @@ class NetPlayer(Player):
             self.agent.forget()
 
     def doubles(self, situation: "Situation") -> bool:
-        return self.agent.cube(situation).should_double
+        return self.agent.cube(situation, self._watch).should_double
 
     def takes(self, situation: "Situation") -> bool:
-        return self.agent.cube(situation).should_take
+        return self.agent.cube(situation, self._watch).should_take
 
     def identity(self) -> dict[str, Any]:
         options = {"ply": str(self.model.plies), **self.options}

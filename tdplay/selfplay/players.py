@@ -23,7 +23,11 @@ _BACKGAMMON_ENGINES = {
     "gnubg": "programs.Gnubg",
     "sage": "programs.Sage",
 }
-_ENGINES = {**_BACKGAMMON_ENGINES, "openspiel-mcts": "openspiel.TreeSearch"}
+_ENGINES = {
+    **_BACKGAMMON_ENGINES,
+    "mcts": "playouts.Playouts",
+    "openspiel-mcts": "openspiel.TreeSearch",
+}
 _LEVELS = ("beginner", "casual", "intermediate", "advanced", "expert", "champion")
 NAMES = ("default", "random", *_ENGINES, "gnugo", *_LEVELS)
 _OPTION = re.compile(r"\s*([A-Za-z][\w-]*)\s*=([^/\\]*)")

@@ -122,11 +122,15 @@ def _plan(
 
 def _stored_plan(folder: TournamentFolder, game: Game, settings: TournamentSettings) -> Plan:
     plan = folder.plan()
+    try:
+        conditions = Conditions(**plan.conditions)
+    except TypeError as error:
+        raise InputError(f"the conditions in {folder.path} are damaged: {error}") from error
     fixed = {
         "the game": (game.spec.name, plan.rules),
         "--seed": (settings.seed, plan.seed),
-        "--to": (0 if settings.cubeless else settings.to, plan.conditions["to"]),
-        "--opening": (settings.opening, plan.conditions["opening"]),
+        "--to": (0 if settings.cubeless else settings.to, conditions.to),
+        "--opening": (settings.opening, conditions.opening),
     }
     for name, (asked, stored) in fixed.items():
         if asked not in (None, stored):

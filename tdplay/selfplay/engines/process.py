@@ -1,5 +1,6 @@
 """An outside program that talks in lines: timed out, restarted, and never left running."""
 
+import atexit
 import contextlib
 import functools
 import os
@@ -154,13 +155,20 @@ def _in_background(read: Callable[[IO[str]], None], pipe: IO[str] | None) -> thr
 @functools.cache
 def _guard() -> subprocess.Popen[bytes]:
     command, nowhere = [sys.executable, "-I", "-S", guard.__file__], subprocess.DEVNULL
-    return subprocess.Popen(
+    process = subprocess.Popen(
         command, bufsize=0, stdin=subprocess.PIPE, stdout=nowhere, stderr=nowhere, **_OWN_GROUP
     )
+    atexit.register(_dismiss, process)
+    return process
+
+
+def _dismiss(guard_process: subprocess.Popen[bytes]) -> None:
+    with contextlib.suppress(subprocess.TimeoutExpired):  # a forked child may hold the pipe open
+        guard_process.communicate(timeout=1)
 
 
 def _tell_guard(line: str) -> None:
-    with _guard_lock, contextlib.suppress(OSError):
+    with _guard_lock, contextlib.suppress(OSError, ValueError):
         pipe = _guard().stdin
         assert pipe
         pipe.write(f"{line}\n".encode())
