@@ -10,6 +10,7 @@ from tdplay.cli.flags import with_flags
 from tdplay.cli.output import JsonFlag, RayOption, note, print_json, printable, typed
 from tdplay.cli.progress import training_progress
 from tdplay.core.errors import InputError
+from tdplay.td_lambda.control_settings import ControlSettings
 from tdplay.td_lambda.policy_settings import PolicySettings
 from tdplay.td_lambda.settings import BatchedSettings, OnlineSettings
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from tdplay.selfplay.training import Trained
 
 
-@with_flags(OnlineSettings, BatchedSettings, PolicySettings)
+@with_flags(OnlineSettings, BatchedSettings, PolicySettings, ControlSettings)
 def command(
     game: Annotated[str | None, typer.Argument(help="A game or world: see `tdplay list`.")] = None,
     preset: Annotated[str | None, typer.Option(help="A recipe: see `tdplay list`.")] = None,

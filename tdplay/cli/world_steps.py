@@ -5,11 +5,11 @@ from typing import Any
 
 from tdplay.cli.output import note, printable
 from tdplay.cli.world_drawing import figure, print_solution_json, show_table
-from tdplay.core.errors import InputError, unknown
+from tdplay.core.errors import InputError
 from tdplay.core.randomness import fresh_seed
 from tdplay.games.gridworld.loading import load_world
 from tdplay.games.registry import load_game
-from tdplay.selfplay.world_presets import presets
+from tdplay.selfplay.training import preset_of
 from tdplay.td_lambda.control import Learner
 from tdplay.td_lambda.control_steps import Update, lessons
 
@@ -18,12 +18,9 @@ def show(
     game: str, preset: str | None, settings: dict[str, Any], experiences: Path | None, as_json: bool
 ) -> None:
     world = load_world(rules := load_game(game))
-    known = presets(rules)
-    if (preset := preset or next(iter(known))) not in known:
-        raise unknown(f"preset for {game}:", preset, known)
     if "minutes" in settings or (experiences and "games" in settings):
         raise InputError("--steps shows either --games episodes of play, or a file's experiences")
-    given = known[preset].changed({"games": 1, "seed": fresh_seed()} | settings)
+    given = preset_of(rules, preset)[1].changed({"games": 1, "seed": fresh_seed()} | settings)
     if "seed" not in settings and not experiences:
         note(f"--seed {given.seed} repeats this.")
     learner, taught = lessons(world, experiences, **given.record())

@@ -81,13 +81,13 @@ class Learner:
         dense_weights = int(agent.net.weights.shape[1] * (sum(self.settings.hidden) + 1))
         return kernels.play(agent, rule, schedule, episodes, _SLICE // (1 + dense_weights // 256))
 
-    def play(self, episodes: int = 1, progress: float = 0.0) -> float:
-        """Play whole episodes; return their mean sum of rewards."""
-        done, earned = 0, 0.0
-        while done < episodes:
-            played = self.play_slice(episodes - done, progress)
-            done, earned = done + played.episodes, earned + played.earned
-        return earned / max(done, 1)
+    def play(self, episodes: int = 1, progress: float = 0.0) -> Played:
+        """Play whole episodes, at the ε of this share of a run; return their totals."""
+        total = Played(0, 0, 0.0)
+        while total.episodes < episodes:
+            played = self.play_slice(episodes - total.episodes, progress)
+            total = Played._make(map(sum, zip(total, played, strict=True)))
+        return total
 
     def solution(self) -> Solution:
         """What has been learnt so far, with its greedy policy."""

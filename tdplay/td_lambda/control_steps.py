@@ -84,7 +84,10 @@ def _lesson(learner: Learner) -> Lesson:
 
 
 def read_experiences(path: Path, world: World) -> list[Experience]:
-    """Rows of state, action, reward and next state, in that order unless a header names another."""
+    """Rows of state, action, reward and next state, in that order unless a header names another.
+
+    Lines above them that look like no such row are titles.
+    """
     steps, order, offered = [], list(COLUMNS), world.dynamics.offered()
     for line_number, line in enumerate(read_text(path, MEGABYTE).splitlines(), 1):
         try:
@@ -95,7 +98,7 @@ def read_experiences(path: Path, world: World) -> list[Experience]:
                 continue
             if not steps and set(COLUMNS) <= set(names):
                 order = names
-            elif steps or len(cells) > 1:  # one cell above the rows is a title
+            elif steps or len(cells) == len(order) or _names_a_state(world, cells[0]):
                 if len(cells) != len(order):
                     raise InputError(f"expected {', '.join(order)}, and found {len(cells)} values")
                 steps.append(_experience(dict(zip(order, cells, strict=True)), world, offered))
@@ -104,6 +107,13 @@ def read_experiences(path: Path, world: World) -> list[Experience]:
     if not steps:
         raise InputError(f"{path} has no rows of {', '.join(COLUMNS)}")
     return steps
+
+
+def _names_a_state(world: World, text: str) -> bool:
+    try:
+        return world.legend.find_state(text) >= 0
+    except InputError:
+        return False
 
 
 def _cells(line: str) -> list[str]:
