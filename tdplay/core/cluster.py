@@ -11,10 +11,12 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from typing import Any
 
+import numpy as np
 import ray
 from ray import cloudpickle
 
 from tdplay.core.errors import InputError
+from tdplay.core.lanes import aligned_zeros
 from tdplay.core.workers import Piece, Result, Shared, Workers
 
 RETRIES = 10  # of a piece whose worker or machine died
@@ -41,9 +43,8 @@ class RayWorkers(Workers):
     def _submitter(
         self, task: Callable[[Shared, Piece], Result], shared: Shared
     ) -> Callable[[Piece], Future[Result]]:
-        # As bytes, since Ray's own arrays are read-only. In a list, so that a worker which has
-        # the job already does not fetch it again.
-        job = [ray.put(cloudpickle.dumps((task, shared)))]
+        # In a list, so that Ray does not fetch it again for a worker that has it.
+        job = [ray.put(_packed((task, shared)))]
         return lambda piece: _future_of(_remote_run.remote(job, cloudpickle.dumps(piece)))
 
     def close(self) -> None:
@@ -66,13 +67,27 @@ def _connect(address: str) -> None:
         raise InputError(f"cannot join a Ray cluster at {address}: {error}") from error
 
 
+def _packed(job: object) -> tuple[bytes, list[np.ndarray]]:
+    arrays: list[pickle.PickleBuffer] = []
+    rest = cloudpickle.dumps(job, protocol=5, buffer_callback=arrays.append)
+    return rest, [np.frombuffer(array.raw(), np.uint8) for array in arrays]
+
+
+def _unpacked(rest: bytes, arrays: list[np.ndarray]) -> Any:
+    """Ray's own arrays are read-only. Kernels need them writable, and like them aligned."""
+    copies = [aligned_zeros(len(array), dtype=np.uint8) for array in arrays]
+    for copy, array in zip(copies, arrays, strict=True):
+        copy[:] = array
+    return pickle.loads(rest, buffers=copies)
+
+
 def _run(job: list[ray.ObjectRef], piece: bytes) -> bytes:
     name = job[0].hex()
     if name not in _held:
         for _, shared in _held.values():
             getattr(shared, "close", lambda: None)()
         _held.clear()
-        _held[name] = pickle.loads(ray.get(job[0]))
+        _held[name] = _unpacked(*ray.get(job[0]))
     task, shared = _held[name]
     return cloudpickle.dumps(task(shared, pickle.loads(piece)))
 

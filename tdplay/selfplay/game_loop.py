@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tdplay.core.compiler import copy_row, inline, kernel, routine
+from tdplay.core.compiler import copy_row, inline, kernel
 from tdplay.core.randomness import below, draw, scramble
 from tdplay.games.optional import has_occurred
 from tdplay.games.protocol import Game, turn_passes
 from tdplay.games.steps import MoveBuffer, move_buffer
-from tdplay.search.greedy import Greedy, choose
+from tdplay.search.greedy import Greedy, _prune, best_row
 
 ASK, RANDOM, NET = range(3)  # how a player's moves are made
-GAME, TURN, MOVES_OF = range(3)  # in `Table.state`; MOVES_OF + player counts its compiled moves
+GAME, TURN, CHOICES_OF = range(3)  # in `Table.state`; CHOICES_OF + player counts those made here
 NOT_BEGUN = NO_CHOICE = CUT_OFF = -1
 MAX_OPENING = 62
 
@@ -76,20 +76,26 @@ def _move(game: Game, table: Table, after: np.ndarray, move: int) -> None:
 
 
 @inline
-def _repeats(game: Game, table: Table, after: np.ndarray) -> bool:
-    key = game.history_key(after)
-    return key != 0 and has_occurred(key, table.keys[: table.state[TURN] + 1])
-
-
-@routine
 def _list_options(game: Game, table: Table, position: np.ndarray, chance: int) -> int:
     _, positions, moves = table.options
     count = 0
     for row in range(game.successors(position, chance, positions, moves)):
-        copy_row(positions[count], positions[row])
-        moves[count] = moves[row]
-        count += not _repeats(game, table, positions[count])
+        if count < row:
+            copy_row(positions[count], positions[row])
+            moves[count] = moves[row]
+        key = game.history_key(positions[row])
+        count += key == 0 or not has_occurred(key, table.keys[: table.state[TURN] + 1])
     return count
+
+
+@inline
+def _best(chooser: Chooser, positions: np.ndarray, moves: np.ndarray) -> int:
+    """The row of the best option, once the pruning net has moved its favourites to the front."""
+    game, greedy = chooser
+    count = _prune(game, greedy, positions, moves) if greedy.keep else len(positions)
+    if count > 1:
+        greedy.evaluator.evaluate(game, positions[:count], greedy.candidates.values)
+    return best_row(game, positions, greedy.candidates.values, 0, count)
 
 
 @inline
@@ -128,25 +134,23 @@ def play_on(
         chance = table.rolls[turn] = draw(table.streams, options.probabilities, count)
         in_opening = deal.random_turns >> min(turn, MAX_OPENING) & 1
         control = RANDOM if in_opening else deal.controls[player]
-        state[MOVES_OF + player] += not in_opening and control != ASK
-        if choosers is not None:  # noqa: SIM102 - alone, the test is settled when compiling
-            if control == NET:
-                rules, greedy = choosers[player]
-                choose(rules, greedy, position, chance, chance + 1)
-                if not _repeats(game, table, greedy.best.positions[chance]):
-                    _move(game, table, greedy.best.positions[chance], greedy.best.moves[chance])
-                    continue
         count = _list_options(game, table, position, chance)
         if count == 0:
             _finish(game, table, deal, CUT_OFF, player)
-        elif control == RANDOM or count == 1:
-            choice = below(table.streams[1 - in_opening :], count)
-        else:
+        elif count == 1:
+            choice = 0
+        elif control == ASK:
             return count
+        else:
+            state[CHOICES_OF + player] += not in_opening
+            if control == RANDOM:
+                choice = below(table.streams[1 - in_opening :], count)
+            elif choosers is not None:
+                choice = _best(choosers[player], options.positions[:count], options.moves)
     return 0
 
 
 @kernel
-def best_move(chooser: Chooser, position: np.ndarray, chance: int) -> int:
-    choose(chooser.game, chooser.greedy, position, chance, chance + 1)
-    return chooser.greedy.best.moves[chance]
+def best_move(chooser: Chooser, positions: np.ndarray, moves: np.ndarray) -> int:
+    """The id of the move that the loop would make among these. It reorders them."""
+    return moves[_best(chooser, positions, moves)]

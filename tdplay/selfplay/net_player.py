@@ -51,12 +51,12 @@ class NetPlayer(Player):
         if turn.situation and not turn.situation.cubeless:
             move = self.agent.best_play(turn.situation, self._watch).move
         elif self.is_raw_net:
-            move = best_move(self.chooser, turn.position, turn.chance)
+            move = best_move(self.chooser, turn.successors.copy(), turn.moves.copy())
         else:
             move = self.agent.best(
                 turn.position, turn.chance, self._history(turn), self._watch
             ).move
-        if move not in moves:  # a repetition, say
+        if move not in moves:  # OpenSpiel may ask when half of a double is played
             ranked = self.agent.rank(turn.position, turn.chance, self._history(turn))
             move = next(choice.move for choice in ranked if choice.move in moves)
         return moves.index(move)

@@ -8,7 +8,7 @@ import numpy as np
 
 from tdplay.games.protocol import Game
 from tdplay.selfplay import game_loop
-from tdplay.selfplay.game_loop import ASK, GAME, MOVES_OF, NET, RANDOM, TURN, Deal, Table
+from tdplay.selfplay.game_loop import ASK, CHOICES_OF, GAME, NET, RANDOM, TURN, Deal, Table
 from tdplay.selfplay.luck import add_luck
 from tdplay.selfplay.net_player import NetPlayer
 from tdplay.selfplay.player_protocol import Player, Turn
@@ -57,11 +57,10 @@ class PlainGames:
 
     @property
     def all_compiled(self) -> bool:
-        """Whether `play_all` will do. A net is asked only where its best move is a repetition."""
         return ASK not in self._controls
 
     def play_all(self, numbers: range) -> tuple[np.ndarray, int]:
-        """Player 0's points in each game, and how many were cut off."""
+        """For compiled players: player 0's points in each game, and how many were cut off."""
         deal = self._deal(numbers)
         self._play(deal)
         return self.worth[deal.outcomes], int(np.sum(deal.outcomes == game_loop.CUT_OFF))
@@ -129,10 +128,10 @@ class PlainGames:
             cpu_seconds += time.thread_time() - cpu_began
             if not count:
                 break
-            number, turn = table.state[:MOVES_OF].tolist()
+            number, turn = table.state[:CHOICES_OF].tolist()
             choice = self.seats[table.seats[turn] ^ number & 1].choose(_turn(table, turn, count))
-        # The loop has no clock, so its time is shared out by moves among the players that it ran.
-        made = table.state[MOVES_OF:].tolist()
+        # The loop has no clock, so its time is shared out by choices among the players that it ran.
+        made = table.state[CHOICES_OF:].tolist()
         for seat, moves in zip(self.seats, made, strict=True):
             share = moves / max(sum(made), 1)
             seat.thinking.add(Thinking(moves, share * seconds, share * cpu_seconds))
