@@ -39,6 +39,8 @@ def command(
     """Roll out the best plays or, before the roll, the cube. Ctrl-C gives the result so far."""
     from tdplay.selfplay.rollouts import rollout
 
+    # Any compiling is done here, where Ctrl-C still ends the command at once.
+    rollout(game, position, dice, plays=play or 1, player=player, threads=1, trials=2, truncate=1)
     with watching("rollout") as watch:
         result = rollout(
             *(game, position, dice),

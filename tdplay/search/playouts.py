@@ -49,27 +49,28 @@ def play_out(
     position: np.ndarray,
 ) -> None:
     """Fill `trials.results`. `position` is room for one."""
-    stack, every, none = searcher.tree.stack, np.int64(EVERY_CHANCE), position[:0]
+    stack, no_history = searcher.tree.stack, position[:0]
     total, choosing = stack.totals[0], Sieve(searcher.interior.evaluated, policy.keep)
 
     def look(stakes: Stakes, side: int, plies: int, sieve: Sieve, first: int, end: int) -> None:
-        question = Question(position, plies, none, sieve, side, first, end, np.inf, -np.inf)
-        search(game, stakes, searcher, question, np.int64(BEGIN), np.int64(NO_PAUSE))
+        question = Question(position, plies, no_history, sieve, side, first, end, np.inf, -np.inf)
+        # Given literal constants, numba would compile the whole search a second time.
+        search(game, stakes, searcher, question, np.int64(BEGIN), np.int64(NO_PAUSE))  # type: ignore[arg-type]
 
     for trial in range(len(trials.results)):
         result, side, stakes = trials.results[trial], start.side, start.stakes
         fill_row(result, 0)
         copy_row(position, start.position)
         for turn in range(policy.turns + 1):
-            look(stakes, side, 2, searcher.frontier, 0, every)
+            look(stakes, side, 2, searcher.frontier, 0, EVERY_CHANCE)
             over = turn == policy.turns or game.result(position) >= 0
             if not over and (turn > 0 or start.may_act) and stakes.can_act(side):
                 if policy.plies > 2:
-                    look(stakes, side, policy.plies, searcher.interior, 0, every)
+                    look(stakes, side, policy.plies, searcher.interior, 0, EVERY_CHANCE)
                 before = stakes.fingerprint()
                 stakes, over = stakes.acted_on(side, total)
                 if not over and (policy.plies > 2 or stakes.fingerprint() != before):
-                    look(stakes, side, 2, searcher.frontier, 0, every)
+                    look(stakes, side, 2, searcher.frontier, 0, EVERY_CHANCE)
             if over:
                 stakes.back_up(side, total)
                 _add(result, total, side, 1.0)

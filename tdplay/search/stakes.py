@@ -19,7 +19,7 @@ class Stakes(Protocol):
 
     @property
     def equity_count(self) -> int:
-        """As a class attribute."""
+        """For Python only."""
 
     def fingerprint(self) -> int:
         """Differs between stakes under which a position's row can differ."""
@@ -46,7 +46,9 @@ class Stakes(Protocol):
 class Points(NamedTuple):
     """The game's own points, with nothing to decide but moves."""
 
-    equity_count = 1  # type: ignore[misc]
+    @property
+    def equity_count(self) -> int:
+        return 1
 
     def fingerprint(self) -> int:
         return 0

@@ -43,7 +43,9 @@ class Cube(NamedTuple):
     holder: int = NOBODY
     level: int = 0
 
-    equity_count = 2 * CARRIED_LEVELS - 1  # type: ignore[misc]
+    @property
+    def equity_count(self) -> int:
+        return 2 * CARRIED_LEVELS - 1
 
     def fingerprint(self) -> int:
         return self.table_key + 3 * self.level + self.holder
