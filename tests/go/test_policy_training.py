@@ -4,14 +4,15 @@ import pytest
 import tdplay
 from tdplay.core.workers import Workers
 from tdplay.games.go.record import Record
+from tdplay.selfplay.go_presets import presets
 from tdplay.td_lambda.policy import PolicyTrainer
-from tdplay.td_lambda.policy_settings import PolicySettings
 
 SMALL = {"channels": 16, "blocks": 1, "parallel_games": 16, "batch": 128, "seed": 1, "threads": 1}
 
 
 def trainer(game, **changes):
-    return PolicyTrainer(tdplay.load_game(game), PolicySettings(**SMALL | changes), Workers(1))
+    game = tdplay.load_game(game)
+    return PolicyTrainer(game, presets(game)["strong"].changed(SMALL | changes), Workers(1))
 
 
 def test_3x3_is_learnt_from_zero(tmp_path):
