@@ -54,8 +54,9 @@ def ranked(situation: Situation, plays: Sequence[Play], listed: Sequence[str]) -
     lines = [Text(f"{'':30}Ply Equity   Loss    Win Gammon   Lose Gammon", "bold")]
     for play in plays[:HINTED_PLAYS]:
         name, loss = format_play(situation.board, play.move), plays[0].equity - play.equity
-        figures = f"{play.equity:+7.3f}{f'{loss:.3f}' * (play is not plays[0]):>7}"
-        line = f"{listed.index(name) + 1:>3}) {name:<26}{play.plies:2}{figures}{_chances(play.probabilities)}"
+        behind = "" if play is plays[0] else f"{loss:.3f}"
+        figures = f"{play.plies:2}{play.equity:+7.3f}{behind:>7}{_chances(play.probabilities)}"
+        line = f"{listed.index(name) + 1:>3}) {name:<26}{figures}"
         lines.append(Text(line, "green" if play is plays[0] else ""))
     return Text("\n").join(lines)
 
@@ -77,7 +78,11 @@ def cube(situation: Situation, analysis: CubeAnalysis) -> Text:
 def warning(verdict: Verdict) -> Text:
     size = "a blunder" if verdict.loss >= BLUNDER else "an error"
     return Text.assemble(
-        *(("Tutor: ", "bold"), f"{deed(verdict)} is {size}, which costs ", cost(verdict)),
+        *(
+            ("Tutor: ", "bold"),
+            f"{deed(verdict, with_dice=False)} is {size}, which costs ",
+            cost(verdict),
+        ),
         *(".\nBetter is ", (verdict.best.text, "green"), "."),
     )
 

@@ -111,7 +111,8 @@ def _run(table: Table, players: dict[int, Player], delay: float) -> None:
             else:
                 seat.act()
             for action in referee.game.actions[done:]:
-                table.save()
+                if watching or referee.game_over or action.player == PERSON:
+                    table.save()  # any other action is saved at once with the person's turn
                 table.announce(action)
                 if watching and table.show():
                     time.sleep(delay)

@@ -16,9 +16,9 @@ STACK = 5  # a taller one shows its count
 BOARD_WIDTH, PANEL_WIDTH = 43, 34
 BOTTOM, TOP = 0, 1
 _HALF = 18
-_FELT, _WOOD = "on color(22)", "color(180) on color(58)"
-_POINTS = ("on color(94)", "on color(236)")
-_CHECKERS = ("bold color(231)", "bold color(203)")
+_FELT, _WOOD = "on color(233)", "color(180) on color(94)"
+_POINTS = ("on color(22)", "on color(236)")
+_CHECKERS = ("bold color(231)", "bold color(209)")
 _MARK, _DIE, _CUBE = (
     "bold color(226)",
     "bold color(16) on color(231)",

@@ -27,8 +27,8 @@ COMMANDS = {
 
 def play(game: Game, name: str, options: PlayOptions) -> None:
     """`name` is the game as it was typed."""
-    if options.tutor:
-        raise InputError("there is no tutor for this game: type hint at the prompt")
+    if options.tutor or options.level:
+        raise InputError("this game has no tutor and no levels: use --against, and type hint")
     saved = SavedGame(game.spec.name, options.seed, options.save, options.resume)
     with saved.opened(), contextlib.ExitStack() as stack:
         specs = [options.watch, options.against or "default"]

@@ -1,10 +1,10 @@
 """The analysis of backgammon matches, in the terminal or as JSON."""
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from rich.text import Text
-from tqdm import tqdm
 
 from tdplay.cli.board import Look, Scene, draw_board
 from tdplay.cli.output import note, print_json, printable
@@ -22,6 +22,8 @@ from tdplay.core.files import write_atomically
 from tdplay.selfplay.analysis import FileAnalysis, MatchAnalysis, Mistake, analyze_files
 from tdplay.selfplay.career import Career
 from tdplay.selfplay.judge import BLUNDER, DEFAULT_JUDGE
+
+_WIPE_LINE = "\r\x1b[K"
 
 
 class MatchReport:
@@ -49,8 +51,9 @@ class MatchReport:
                 show((done + fraction) / len(files), "")
 
             for analysis in analyze_files(files, judge, money, threads, progress):
-                with tqdm.external_write_mode():
-                    self._file(analysis)
+                if sys.stderr.isatty():
+                    print(_WIPE_LINE, end="", file=sys.stderr, flush=True)  # the progress bar's
+                self._file(analysis)
                 done, all_read = done + 1, all_read and not analysis.error
                 kept += analysis.matches if self.me or html else []
         career = Career.of(self.me, kept) if self.me and kept else None

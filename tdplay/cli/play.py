@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
@@ -10,8 +10,11 @@ from tdplay.cli.output import SeedOption
 from tdplay.cli.play_options import PlayOptions
 from tdplay.core.errors import InputError
 
+if TYPE_CHECKING:
+    from tdplay.games.go.game import Go
+
 WATCHING_PACE = 1.0  # seconds a move
-_BACKGAMMON_ONLY = ("level", "to", "games", "jacoby", "cubeless", "own_dice")
+_BACKGAMMON_ONLY = ("to", "games", "jacoby", "cubeless", "own_dice")
 
 
 def command(
@@ -64,13 +67,11 @@ def command(
     if rules.players == 1:
         from tdplay.cli import world_play
 
-        if position or second or save or resume or tutor:
-            raise InputError("a one-player game takes only --against (or --watch) and --seed")
-        return world_play.play(rules, against or watch, seed)
+        return world_play.play(rules, options)
     if type(rules).__module__.startswith("tdplay.games.go."):
         from tdplay.cli import go_play
 
-        return go_play.play(rules, options)
+        return go_play.play(cast("Go", rules), options)
     from tdplay.cli import generic_play
 
     return generic_play.play(rules, game, options)

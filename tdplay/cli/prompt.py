@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import io
 import os
 import sys
 from collections.abc import Iterable, Iterator
@@ -44,6 +45,8 @@ def until_quit(game: str, saved: Path) -> Iterator[None]:
 class Prompt:
     def __init__(self) -> None:
         self.interactive = sys.stdin.isatty() and sys.stdout.isatty()
+        if not self.interactive and isinstance(sys.stdin, io.TextIOWrapper):
+            sys.stdin.reconfigure(errors="replace")
 
     @functools.cached_property
     def _session(self) -> "PromptSession[str]":

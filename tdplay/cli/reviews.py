@@ -40,9 +40,9 @@ def performance_table(names: Sequence[str], performances: Sequence[Performance])
     return Text("\n").join(lines)
 
 
-def deed(verdict: Verdict) -> str:
+def deed(verdict: Verdict, with_dice: bool = True) -> str:
     """What was done, as in "31: 8/5 6/5" or "no double"."""
-    dice = "{}{}: ".format(*verdict.situation.dice) if verdict.situation.dice else ""
+    dice = "{}{}: ".format(*verdict.situation.dice) if verdict.situation.dice and with_dice else ""
     return dice + verdict.made.text.partition(", ")[0]
 
 

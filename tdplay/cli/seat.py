@@ -71,9 +71,9 @@ class Seat:
             try:
                 self._obey(line)
             except InputError as error:
-                table.say((printable(f"{str(error)[:1].upper()}{str(error)[1:]}."), "red"))
+                table.refuse(str(error)[:1].upper() + str(error)[1:])
             except OSError as error:
-                table.say((printable(f"{error.filename}: {error.strerror}."), "red"))
+                table.refuse(f"{error.filename}: {error.strerror}")
 
     def _question(self) -> str:
         referee, situation = self.referee, self.referee.situation
@@ -97,9 +97,11 @@ class Seat:
         word = _SHORT.get(word.lower(), word.lower())
         if word in self._commands:
             self._commands[word](rest.strip())
-        elif not line and referee.game_over:
+        elif referee.game_over:
+            if line.lower() not in ("", "y", "yes"):
+                raise InputError("the game is over")
             referee.new_game()
-        elif referee.situation.doubled and not referee.game_over:
+        elif referee.situation.doubled:
             raise InputError("type take or drop")
         elif word.isalpha() and word not in ("b", "bar"):
             raise unknown("command", word[:40], self._commands)

@@ -43,6 +43,10 @@ class Table:
     def say(self, *parts: str | Text | tuple[str, str]) -> None:
         self.console.print(Text.assemble(*parts))
 
+    def refuse(self, reason: str) -> None:
+        sentence = reason if reason.endswith("?") else f"{reason}."
+        self.console.print(Text(printable(sentence), "red"), soft_wrap=False)
+
     def name(self, player: int) -> Text:
         return Text(printable(self.referee.record.names[player]), "bold")
 

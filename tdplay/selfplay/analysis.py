@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tdplay.core.errors import InputError
 from tdplay.core.workers import Workers
@@ -14,6 +14,9 @@ from tdplay.games.backgammon.mat_reader import ReadMatch, read_mat
 from tdplay.games.backgammon.record import GameRecord
 from tdplay.selfplay.judge import BLUNDER, DEFAULT_JUDGE, Judge, Review, Verdict, backgammon_agent
 from tdplay.selfplay.performance import Performance
+
+if TYPE_CHECKING:
+    from tdplay.selfplay.go_analysis import SgfAnalysis
 
 
 class Mistake(NamedTuple):
@@ -101,12 +104,19 @@ class FileAnalysis:
 
 def analyze(
     file: str | Path,
-    player: str | Path = DEFAULT_JUDGE,
+    player: str | Path | None = None,
     money: bool = False,
     threads: int | None = None,
-) -> FileAnalysis:
-    """Judge every decision and roll of a Jellyfish match file. `money` overrides its header."""
-    (analysis,) = analyze_files([Path(file)], player, money, threads)
+) -> "FileAnalysis | SgfAnalysis":
+    """Judge every decision and roll of a Jellyfish match file, or the Go games of an .sgf file.
+
+    `player` is the judge. `money` overrides a match's header.
+    """
+    if Path(file).suffix.lower() == ".sgf":
+        from tdplay.selfplay.go_analysis import analyze_sgf
+
+        return analyze_sgf(file, player)
+    (analysis,) = analyze_files([Path(file)], player or DEFAULT_JUDGE, money, threads)
     if analysis.error:
         raise InputError(analysis.error)
     return analysis

@@ -22,6 +22,7 @@ ERROR, BLUNDER = 0.02, 0.08
 NEGLIGIBLE = 0.001
 CLOSE_CUBE = 0.2  # a cube that was rightly left alone counts as a decision only within this
 _HOPELESS = -0.9
+_NET_NOISE = 0.01  # a net gives a little chance even to a gammon that cannot happen
 _SURELY_NO_DOUBLE = 0.3  # at 1-ply; a deeper look would not bring it within CLOSE_CUBE
 _LISTED_PLAYS = 3
 
@@ -112,12 +113,13 @@ class Judge:
     def accepts_resignation(self, situation: Situation, level: int) -> bool:
         """Whether the side on roll gives up at least what it should expect to lose."""
         agent = self.agent
-        equity = (agent.best_play if situation.dice else agent.evaluate)(situation).equity
+        outlook = agent.plays(situation)[0] if situation.dice else agent.evaluate(situation)
+        equity = outlook.equity + _NET_NOISE
         if situation.length:
             left = shipped_equities().chance_after(situation, -level * situation.cube)
-            return left <= match_chance(situation, equity + NEGLIGIBLE)
+            return left <= match_chance(situation, equity)
         gammons_count = not (situation.jacoby and situation.owner == Owner.CENTRED)
-        return not gammons_count or -level <= equity + NEGLIGIBLE
+        return not gammons_count or -level <= equity
 
     def _review_play(self, action: Action, play: Play, rolled: bool) -> Review:
         """A game that starts with its dice on the board has no luck or cube decision in them."""

@@ -24,12 +24,12 @@ class Level(NamedTuple):
 
 
 LEVELS = {
-    "beginner": Level(1, 0.25, 0),
-    "casual": Level(1, 0.12, 0),
-    "intermediate": Level(1, 0.07, 0),
-    "advanced": Level(1, 0.035, 0),
+    "beginner": Level(1, 0.22, 1350),
+    "casual": Level(1, 0.16, 1600),
+    "intermediate": Level(1, 0.11, 1770),
+    "advanced": Level(1, 0.06, 1900),
     "expert": Level(1, 0, 2000),
-    "champion": Level(3, 0, 0),
+    "champion": Level(3, 0, 2030),
 }
 DEFAULT_LEVEL = "champion"
 

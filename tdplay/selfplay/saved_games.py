@@ -23,7 +23,7 @@ def games_folder(game: str) -> Path:
 
 
 def latest_saved(game: str) -> Path:
-    saved = list(games_folder(game).glob("*.json"))
+    saved = [path for path in games_folder(game).glob("*") if path.suffix in (".json", ".sgf")]
     if not saved:
         raise InputError(f"there is no saved game in {games_folder(game)}")
     return max(saved, key=lambda path: path.stat().st_mtime_ns)
@@ -57,12 +57,17 @@ class SavedGame:
             self.resumed = read_json(self._source, SAVED_GAME_FORMAT)
             if self.resumed.get("game") != self.game:
                 raise InputError(f"{self._source} is a game of {self.resumed.get('game')}")
+        lock_file = self.path.with_name(f".{self.path.name}.lock")
         try:
-            lock = filelock.FileLock(self.path.with_name(f".{self.path.name}.lock")).acquire(0)
+            lock = filelock.FileLock(lock_file).acquire(timeout=0)
         except filelock.Timeout:
             raise InputError(f"{self.path} is being played in another terminal") from None
         with lock:
-            yield self
+            try:
+                yield self
+            finally:
+                with contextlib.suppress(OSError):  # Windows cannot, but there filelock removes it
+                    lock_file.unlink()
 
     @contextlib.contextmanager
     def restoring(self) -> Iterator[dict[str, Any]]:

@@ -99,6 +99,7 @@ def test_other_ways_to_save_it_read_alike(change):
         ("8/3 6/3", "8/3", "line 9, game 1: Left cannot play '53: 8/3': both dice must be played"),
         ("8/3 6/3", "????", "line 9, game 1: the play for the roll 53 is missing"),
         ("53: 8/3", "73: 8/3", "line 9, game 1: malformed dice"),
+        ("Drops                       Wins 1 point", "Takes", "line 11, game 1: the game stops"),
         ("Drops ", "Beavers => 4", "line 11, game 1: beavers and raccoons are not supported"),
     ],
 )

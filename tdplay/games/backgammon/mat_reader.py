@@ -17,6 +17,7 @@ from tdplay.games.backgammon.situation import MAX_MATCH_LENGTH, Situation
 MAX_FILE_SIZE = 4 * MEGABYTE  # a 25-point match takes about 30 kB
 _XG_SIGNATURE = b"RGMH"
 _USUAL_CUBE_LIMIT = 64
+_RESULT_WORDS = ("win", "los", "resign")
 _KEPT_TAGS = ("Site", "Event", "Round", "EventDate", "EventTime")
 
 
@@ -67,7 +68,7 @@ def _read_match(match: MatchLines, money: bool) -> ReadMatch:
         read.problems.append(Problem(match.games[0].line, match.games[0].number, reason))
         return read
     for game in match.games:
-        _GameReader(game, referee, read).replay()
+        _GameReader(game, referee, read).replay(is_last=game is match.games[-1])
     if record.games and record.winner is None and (record.length or not referee.game_over):
         last = match.games[-1]
         if not any(entry.text.startswith("win") for entry in last.entries) or referee.game_over:
@@ -100,13 +101,17 @@ class _GameReader:
         self.game, self.referee, self.read = game, referee, read
         self.line = game.line
         self.has_result = False
+        actions = [entry for entry in game.entries if not entry.text.startswith(_RESULT_WORDS)]
+        self.last_action = actions[-1] if actions else None
 
-    def replay(self) -> None:
+    def replay(self, is_last: bool) -> None:
         try:
             self._begin()
             for entry in self.game.entries:
                 self.line = entry.line
                 self._follow(entry)
+            if not (self.referee.game_over or is_last):
+                self._report("the game stops here without a result")
         except InputError as error:
             self._report(f"{error}; the rest of this game is left out")
 
@@ -168,7 +173,7 @@ class _GameReader:
             )
         if not referee.game.actions:
             # Had the left player begun, the right one's answer would share the line.
-            begins_right = entry.column or (entry.alone and entry != self._last_action())
+            begins_right = entry.column or (entry.alone and entry != self.last_action)
             if begins_right:
                 start = referee.situation
                 flipped = start.after(start.board.flipped()).changed(opening=start.opening)
@@ -176,15 +181,11 @@ class _GameReader:
         elif not entry.alone and entry.column != referee.to_act:
             raise IllegalError(f"it is not the turn of {referee.record.names[entry.column]}")
 
-    def _last_action(self) -> Entry:
-        results = ("win", "los", "resign")
-        return next(e for e in reversed(self.game.entries) if not e.text.startswith(results))
-
     def _play(self, entry: Entry) -> None:
         referee, written = self.referee, entry.text[3:].strip()
         dice = parse_dice(entry.text[:2])
         referee.roll(dice[::-1] if referee.on_roll else dice)
-        if "?" in written or (not written and entry == self._last_action()):
+        if "?" in written or (not written and entry == self.last_action):
             plays = legal_plays(referee.situation.board, dice)
             if plays[0].move:
                 return  # rolled and then resigned, or the file was cut here

@@ -12,7 +12,7 @@ _RIGHT_COLUMN = 20  # the left player's entries begin well before it, the right 
 _TAG = re.compile(r'\[([^"\]]+?) "(.*)"\]')
 _LENGTH = re.compile(r"(\d{1,5}) points? match|(?:money|unlimited) (?:game|session|match)", re.I)
 _GAME = re.compile(r"game (\d{1,6})", re.I)
-_SCORES = re.compile(r"(.*?) ?: ?(\d{1,9}) (.*?) ?: ?(\d{1,9})")
+_SCORES = re.compile(r"(.{,100}?) ?: ?(\d{1,9}) (.{,100}?) ?: ?(\d{1,9})")
 _ROW_NUMBER = re.compile(r"\s*\d+\)")
 _ENTRY_START = re.compile(
     r"(?<!\S)(?:\d\d:|(?:double|take|accept|drop|pass|reject|beaver|raccoon|win|los[es]|resign))",
@@ -64,7 +64,8 @@ def split_matches(text: str) -> list[MatchLines]:
             if game and int(found[1]) == 1:
                 match = MatchLines(match.length)
                 matches.append(match)
-            match.tags, tags = tags | match.tags, {}
+            match.tags.update(tags)
+            tags = {}
             match.games.append(GameLines(number, int(found[1])))
         elif game:
             game.entries += _entries(number, line)

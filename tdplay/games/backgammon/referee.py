@@ -44,7 +44,7 @@ class Referee:
         record = self.record
         score = score or record.score
         match_point = record.length - 1
-        reached = any(match_point in game.score for game in record.games)
+        reached = bool(record.games) and match_point in self.game.score
         start = Situation(
             score=score,
             length=record.length,
