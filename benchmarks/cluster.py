@@ -24,22 +24,22 @@ def jobs(folder: Path, model: str) -> dict[str, Callable[[str | None, float], ob
 
     def match(ray: str | None, size: float) -> object:
         games = int(600 * size)
-        return tdplay.match("backgammon", net, "random", games, luck=True, ray=ray, **common).score
+        return tdplay.match("backgammon", net, "random", games, judge=net, ray=ray, **common).score
 
     def tournament(ray: str | None, size: float) -> object:
         field, out = [f"{net},name={name}" for name in "ab"], tempfile.mkdtemp(dir=folder)
-        games = int(3000 * size)
+        games = int(12_000 * size)
         return tdplay.tournament(
             "backgammon", [*field, "random"], out=out, games=games, ray=ray, **common
         ).record()
 
     def rollout(ray: str | None, size: float) -> object:
-        options = {"trials": int(648 * size), "player": net, "cubeless": True, "ray": ray}
+        options = {"trials": int(1296 * size), "player": net, "cubeless": True, "ray": ray}
         return tdplay.rollout("backgammon", "4HPwATDgc/ABMA", **options, **common).equity
 
     def train(ray: str | None, size: float) -> object:
-        out, games = tempfile.mkdtemp(dir=folder), int(20_000 * size)
-        run = tdplay.train("backgammon", "strong", out=out, games=games, ray=ray, **common)
+        out, games = tempfile.mkdtemp(dir=folder), int(2500 * size)
+        run = tdplay.train("backgammon", "quick", out=out, games=games, ray=ray, **common)
         return tdplay.load_model(run.model).digest()
 
     return {job.__name__: job for job in (match, tournament, rollout, train)}
@@ -60,7 +60,11 @@ def task_cost(address: str, tasks: int = 1000) -> None:
 def compare(name: str, job: Callable[[str | None, float], object], address: str, given) -> None:
     seconds, results = {None: [], address: []}, []
     for ray in seconds:
-        job(ray, 0.1)
+        began = time.perf_counter()
+        job(ray, 0.3)
+        print(
+            f"{name}: warming {'Ray' if ray else 'threads'} up, {time.perf_counter() - began:.1f} s"
+        )
     for ray in [*seconds] * given.repeats:
         began = time.perf_counter()
         results.append(job(ray, given.size))

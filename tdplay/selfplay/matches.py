@@ -126,8 +126,8 @@ def _judge(
 
 
 def _weights(player: Player) -> int:
-    is_net = isinstance(player, NetPlayer)
-    return sum(weight.size for weight in player.model.tensors().values()) if is_net else 0  # type: ignore[attr-defined]
+    weights = player.model.tensors().values() if isinstance(player, NetPlayer) else ()
+    return sum(weight.size for weight in weights)
 
 
 def _new_folder(folder: Path) -> Path:

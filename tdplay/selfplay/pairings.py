@@ -49,7 +49,8 @@ class Pace:
         self._workers, self._games = workers, 1
 
     def next_games(self, left: int) -> int:
-        return max(1, min(self._games, left // self._workers.count))
+        """Pieces shrink toward the end, so that the workers finish together."""
+        return max(1, min(self._games, left // (2 * self._workers.count - 1)))
 
     def learn(self, played: Played) -> None:
         games = len(played.piece.games)

@@ -50,7 +50,8 @@ class PlainGames:
         self.worth = np.array([*game.worth, 0.0])  # so that CUT_OFF, the last, is a draw
         self._controls = control_of(seats[0].player), control_of(seats[1].player)
         self._random_turns = sum(1 << turn for turn in set(random_turns))
-        nets = [seat.player.chooser for seat in seats if control_of(seat.player) == NET]  # type: ignore[attr-defined]
+        ours = [seat.player for seat in seats if isinstance(seat.player, NetPlayer)]
+        nets = [player.chooser for player in ours if control_of(player) == NET]
         self._choosers = (nets[0], nets[-1]) if nets else None
         empty = self._deal(range(0))
         game_loop.play_on(game, table, self._choosers, empty, 0)  # compiles, off the clock

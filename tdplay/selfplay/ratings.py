@@ -83,7 +83,7 @@ class Ratings:
         return notes
 
     def record(self) -> dict[str, Any]:
-        ratings = [
+        ratings: list[dict[str, Any]] = [
             player._asdict() | {"superiority_over_next": likelihood}
             for player, likelihood in zip(self, self.superiority_over_next(), strict=True)
         ]
@@ -91,7 +91,11 @@ class Ratings:
             rating["forfeits"] = self.results.forfeits.get(rating["name"], 0)
             if trained := self.results.training.get(rating["name"]):
                 rating["run"], rating["training_seconds"] = trained
-        record = {"ratings": ratings, "anchor": self.anchor, "groups": self.players[-1].group}
+        record: dict[str, Any] = {
+            "ratings": ratings,
+            "anchor": self.anchor,
+            "groups": self.players[-1].group,
+        }
         record |= {"games": int(self.games.sum()) // 2, "notes": self.notes()}
         if self.first_move:
             record["first_move"] = {"elo": self.first_move.mean, "interval": self.first_move[1:]}
@@ -182,10 +186,9 @@ def _largest_first(groups: np.ndarray) -> list[int]:
 
 def _flags(fitted: Fit, played: list[int], scored: list[float]) -> list[str | None]:
     """Flag those outside the one tier, if any, that holds most of their group."""
-    outside = (
-        2 * np.bincount(fitted.tiers)[fitted.tiers] <= np.bincount(fitted.groups)[fitted.groups]
-    )
-    return [
-        {games: "unbeaten", 0: "winless"}.get(points, "one-sided") if flagged else None  # type: ignore[call-overload]
-        for flagged, games, points in zip(outside, played, scored, strict=True)
+    tier, group = (np.bincount(labels)[labels] for labels in (fitted.tiers, fitted.groups))
+    kinds = [
+        "winless" if not points else "unbeaten" if points == games else "one-sided"
+        for games, points in zip(played, scored, strict=True)
     ]
+    return [None if main else kind for main, kind in zip(2 * tier > group, kinds, strict=True)]

@@ -55,12 +55,15 @@ class _Converted(dict[Any, Any]):
 
 class _Names(dict[str, tuple[int, str]]):
     def number(self, cell: str) -> int:
-        name = unicodedata.normalize("NFC", cell.strip())
-        number, spelling = self.setdefault(name.casefold(), (len(self), name))
+        name = unicodedata.normalize("NFC", " ".join(cell.split()))
+        look = "".join(filter(str.isprintable, unicodedata.normalize("NFKC", name))).casefold()
+        number, spelling = self.setdefault(look, (len(self), name))
         if not name:
             raise ValueError("a player's name is missing")
         if spelling != name:
-            raise ValueError(f"{name!r} and {spelling!r} differ only in case: spell one name alike")
+            raise ValueError(
+                f"{name!r} and {spelling!r} differ only in case or form: spell them alike"
+            )
         if number >= MAX_PLAYERS:
             raise ValueError(f"there are more players than the limit of {MAX_PLAYERS}")
         return number
@@ -68,7 +71,11 @@ class _Names(dict[str, tuple[int, str]]):
 
 def _score(cell: str) -> float:
     text = "".join(cell.split()).replace(",", ".")
-    score = float(text) if re.fullmatch(r"\+?(\d+\.?\d*|\.\d+)", text) else _SCORES.get(text)
+    score = (
+        float(text)
+        if re.fullmatch(r"\+?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", text)
+        else _SCORES.get(text)
+    )
     if score is None or score not in (0, 0.5, 1):
         raise ValueError(f"the score is {cell[:40]!r}, and must be 1, 0.5 or 0")
     return score

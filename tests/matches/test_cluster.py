@@ -4,6 +4,7 @@ import importlib.util
 import os
 import runpy
 import signal
+import socket
 
 import pytest
 
@@ -13,7 +14,6 @@ from tdplay.core.workers import open_workers
 
 pytestmark = [
     pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="needs the cluster extra"),
-    pytest.mark.xdist_group("ray"),
 ]
 
 
@@ -52,6 +52,12 @@ def test_work_on_a_cluster_equals_work_on_one_machine(address, nim, untrained, t
     )
     assert (here.score, here.interval) == (there.score, there.interval)
 
+    here, there = (
+        tdplay.rollout("backgammon", "start", trials=72, truncate=3, seed=1, ray=ray).record()
+        for ray in (None, address)
+    )
+    assert here == there
+
     class Doomed(tdplay.Player):
         """Kills its worker, once, in the middle of a piece."""
 
@@ -72,3 +78,11 @@ def test_work_on_a_cluster_equals_work_on_one_machine(address, nim, untrained, t
         tdplay.tournament(nim, [Doomed(), "random"], out=tmp_path / name, games=60, seed=1, ray=ray)
         games.append(sorted((tmp_path / name / "games.jsonl").read_text().splitlines()))
     assert not fuse.exists() and games[0] == games[1] and len(games[0]) == 60
+
+
+def test_an_address_with_no_cluster_is_refused_at_once(tdplay_command):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{deaf.getsockname()[1]}"
+        done = tdplay_command("match", "backgammon", "random", "random", "--ray", address, status=2)
+    assert "cannot join a Ray cluster" in done.stderr

@@ -93,6 +93,7 @@ def test_a_first_move_term_needs_seats_that_alternate():
         "\ufeff" + CLEAN.replace(",", ";").replace("0.5", "0,5").replace("\n", "\r\n"),
         "Club night;;\n\n" + CLEAN.replace(",", "\t").replace("\n", "\n\t\t\n \n"),
         CLEAN.replace("first,second,score", '"First" , SECOND,Score ').replace("0.5", "½"),
+        CLEAN.replace("Bob Jr", "Bob\xa0 Jr", 1).replace("0.5", "5E-01"),
         CLEAN.replace(",1\n", ",1-0\n").replace("Cy,Ann", "first,second,score\nCy , Ann"),
         "\n".join(f"{n},{line},x" for n, line in enumerate(CLEAN.splitlines())).replace("\n", "\r"),
         "first,second,first_wins,draws,second_wins\nAnn,Bob Jr,1,,1\nBob Jr,Cy,0,1,0\nCy,Ann,1,0,1",
