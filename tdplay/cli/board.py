@@ -96,7 +96,7 @@ def _columns(situation: Situation, marked: tuple[int, int] | None, look: Look) -
             if height < shown:
                 face = str(count) if count > STACK == height + 1 else look.checkers[side]
                 arrived = side == marked_side and height >= shown - change[point]
-                left, right = "[]" if arrived else "  "
+                left, right = ("[", "]") if arrived else (" ", " ")
                 parts = (left * (len(face) == 1), _MARK), (face, _CHECKERS[side]), (right, _MARK)
                 cell = Text.assemble(*parts, style=ground)
             elif height < count - change[point]:
@@ -112,7 +112,7 @@ def _numbers(points: Sequence[int]) -> Text:
 
 
 def _edge(parts: str) -> Text:
-    left, line, joint, right = parts
+    left, line, joint, right = list(parts)
     return Text.assemble((left + joint.join([line * _HALF, line * 3, line * _HALF]) + right, _WOOD))
 
 

@@ -11,7 +11,7 @@ from tdplay.games.protocol import Game
 from tdplay.games.text import game_text
 from tdplay.selfplay.live_game import LiveGame
 from tdplay.selfplay.player_protocol import RESIGN, Player
-from tdplay.selfplay.players import load_player
+from tdplay.selfplay.players import load_player, shipped_model
 from tdplay.selfplay.saved_games import SavedGame
 
 COMMANDS = {
@@ -31,11 +31,12 @@ def play(game: Game, name: str, options: PlayOptions) -> None:
         raise InputError("this game has no tutor and no levels: use --against, and type hint")
     saved = SavedGame(game.spec.name, options.seed, options.save, options.resume)
     with saved.opened(), contextlib.ExitStack() as stack:
-        specs = [options.watch, options.against or "default"]
+        usual = "default" if shipped_model(game).is_file() else "random"
+        specs = [options.watch, options.against or usual]
         if options.resume:
             with saved.restoring() as state:
                 live, own_seat = LiveGame.restored(game, state), int(bool(state["second"]))
-                specs = [options.watch or state["watch"], options.against or str(state["against"])]
+                specs = [options.watch or str(state["watch"] or ""), options.against or str(state["against"])]
         else:
             start = game_text(game).parse_position(options.position) if options.position else None
             live, own_seat = LiveGame(game, options.seed, start), int(options.second)
@@ -77,6 +78,7 @@ class _Loop:
             time.sleep(self.delay)
         if live.game.spec.max_chances > 1:
             self.say(f"{mover} drew {self.text.chance_name(turn.position, turn.chance)}.")
+        index: int | None
         if len(turn.moves) == 1:
             index = 0
         elif live.seat in self.players:

@@ -48,7 +48,8 @@ class MatchReport:
         with progress_bar("analysing") as show:
 
             def progress(fraction: float) -> None:
-                show((done + fraction) / len(files), "")
+                if sys.stderr.isatty():  # in a log, the bar would run into the files' problems
+                    show((done + fraction) / len(files), "")
 
             for analysis in analyze_files(files, judge, money, threads, progress):
                 if sys.stderr.isatty():

@@ -73,6 +73,6 @@ def pooled_lines(career: Career) -> Iterator[str]:
         word = (
             "improving" if trend.high < 0 else "worsening" if trend.low > 0 else "no clear change"
         )
-        yield "Trend: {:+.2f} a match (95%: {:+.2f} to {:+.2f}), {}.".format(*trend, word)
+        yield "Trend: {:+.2f} a match (95%: {:+.2f} to {:+.2f}), ".format(*trend) + f"{word}."
     if career.left_out:
         yield f"Matches left out, with no decision by {career.name}: {career.left_out}."

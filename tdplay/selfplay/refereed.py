@@ -3,11 +3,13 @@
 from collections.abc import Callable
 
 from tdplay.games.backgammon.board import Board, chance_of
-from tdplay.games.backgammon.game import Backgammon
 from tdplay.games.backgammon.notation import Play
 from tdplay.games.backgammon.referee import Referee
 from tdplay.games.backgammon.situation import Situation
+from tdplay.games.registry import load_game
 from tdplay.selfplay.player_protocol import Player, Turn
+
+_GAME = load_game("backgammon")
 
 
 def act(referee: Referee, player: Player, roll: Callable[[], None] | None = None) -> None:
@@ -28,6 +30,6 @@ def act(referee: Referee, player: Player, roll: Callable[[], None] | None = None
 
 def chosen_play(player: Player, situation: Situation) -> Play:
     assert situation.dice
-    turn = Turn.at(Backgammon(), situation.position(), chance_of(situation.dice), situation)
+    turn = Turn.at(_GAME, situation.position(), chance_of(situation.dice), situation)
     index = player.choose(turn) if len(turn.moves) > 1 else 0
     return Play(int(turn.moves[index]), Board.of(turn.successors[index]))

@@ -9,14 +9,15 @@ import numpy as np
 
 from tdplay.core.errors import InputError
 from tdplay.games.backgammon.board import Board, MalformedError, chance_of, steps_of
-from tdplay.games.backgammon.game import Backgammon
 from tdplay.games.backgammon.rules import BAR, OFF
+from tdplay.games.registry import load_game
 from tdplay.games.steps import successors
 
 Dice = tuple[int, int]
 Step = tuple[int, int]  # source and target
 
 MAX_PLAY_LENGTH = 100
+_GAME = load_game("backgammon")
 _POINT = r"(?:bar|b|off|o|\d\d?)"
 _CHAIN = re.compile(rf"({_POINT}(?:/{_POINT}\*?)+)(?:\(([1-4])\)(\*?))?")
 _NAMED_POINTS = {"bar": BAR, "b": BAR, "off": OFF, "o": OFF}
@@ -95,7 +96,7 @@ def parse_play(board: Board, dice: Dice, text: str) -> Play:
 
 
 def _successors(board: Board, dice: Dice) -> tuple[np.ndarray, np.ndarray]:
-    return successors(Backgammon(), board.position(), chance_of(dice))
+    return successors(_GAME, board.position(), chance_of(dice))
 
 
 def _play(after: np.ndarray, move: np.int64) -> Play:
