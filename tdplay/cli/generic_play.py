@@ -36,7 +36,10 @@ def play(game: Game, name: str, options: PlayOptions) -> None:
         if options.resume:
             with saved.restoring() as state:
                 live, own_seat = LiveGame.restored(game, state), int(bool(state["second"]))
-                specs = [options.watch or str(state["watch"] or ""), options.against or str(state["against"])]
+                specs = [
+                    options.watch or str(state["watch"] or ""),
+                    options.against or str(state["against"]),
+                ]
         else:
             start = game_text(game).parse_position(options.position) if options.position else None
             live, own_seat = LiveGame(game, options.seed, start), int(options.second)
