@@ -10,6 +10,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True, scope="session")
+def saved_games_stay_out_of_the_users_folder(tmp_path_factory):
+    os.environ["TDPLAY_DATA"] = str(tmp_path_factory.mktemp("data"))
+
+
 @pytest.fixture(scope="session")
 def outside_data():
     """The folder of outside test data. Tests that need it are skipped without it."""

@@ -1,5 +1,6 @@
 """The `tdplay` command. Only the module of the command that is run gets imported."""
 
+import io
 import logging
 import os
 import signal
@@ -43,6 +44,8 @@ def build(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for names outside its encoding
     logger = logging.getLogger("tdplay")
     logger.addHandler(logging.StreamHandler())
     logger.setLevel(logging.INFO)

@@ -16,7 +16,7 @@ from tdplay.search.greedy import new_greedy
 from tdplay.td_lambda.turns import NOT_STARTED, Mode, Record, Tables, play_turns
 
 # Tighter than in real play: a second-best move changes a target little, and costs far less.
-KEEP, MARGIN = 3, 0.04
+KEEP, MARGIN = 5, 0.09
 
 
 class Actor(Protocol):
