@@ -9,11 +9,19 @@ import torch
 from tdplay.core.randomness import new_stream
 from tdplay.core.torch_networks import TorchNetwork
 from tdplay.core.workers import Workers
-from tdplay.games import steps
 from tdplay.games.protocol import Game
 from tdplay.search.evaluator import NetEvaluator, net_evaluator
 from tdplay.search.greedy import new_greedy
-from tdplay.td_lambda.turns import NOT_STARTED, Mode, Record, Tables, play_turns
+from tdplay.td_lambda.turns import (
+    NOT_STARTED,
+    RIVALS,
+    Encoded,
+    Mode,
+    Record,
+    Tables,
+    encode_rows,
+    play_turns,
+)
 
 # Tighter than in real play: a second-best move changes a target little, and costs far less.
 KEEP, MARGIN = 5, 0.09
@@ -25,8 +33,7 @@ class Actor(Protocol):
     ) -> Record:
         """Advance every table by some turns."""
 
-    def encode(self, positions: torch.Tensor) -> torch.Tensor:
-        """The net's dense inputs."""
+    def encode(self, positions: torch.Tensor) -> Encoded: ...
 
 
 def new_tables(game: Game, games: int, seed: int, device: torch.device) -> Tables:
@@ -47,7 +54,7 @@ def new_record(game: Game, turns: int, games: int, device: torch.device) -> Reco
 
     return Record(
         positions=column(torch.int64, game.spec.width),
-        possible=column(torch.int64),
+        rivals=column(torch.int64, RIVALS, game.spec.width),
         turned=column(torch.bool),
         target=column(torch.float32, len(game.worth)),
         reached=column(torch.float32, len(game.worth)),
@@ -56,10 +63,22 @@ def new_record(game: Game, turns: int, games: int, device: torch.device) -> Reco
     )
 
 
+def new_encoded(game: Game, rows: int, dtype: torch.dtype, device: torch.device) -> Encoded:
+    return Encoded(
+        torch.zeros(rows, game.spec.feature_count, dtype=dtype, device=device),
+        torch.empty(rows, dtype=torch.int64, device=device),
+        torch.empty(rows, dtype=torch.bool, device=device),
+    )
+
+
 def possible_logits(outputs: torch.Tensor, possible: torch.Tensor) -> torch.Tensor:
     """(n, outcomes) outputs, with those outside each row's bits too low to count in a softmax."""
     bits = torch.arange(outputs.shape[1], device=outputs.device)
     return outputs.masked_fill(possible[:, None] >> bits & 1 == 0, -1e4)
+
+
+def values_of(game: Game, outputs: torch.Tensor, possible: torch.Tensor) -> torch.Tensor:
+    return outputs if game.players == 1 else possible_logits(outputs, possible).softmax(1)
 
 
 class _Round(NamedTuple):
@@ -100,5 +119,9 @@ class CpuActor:
         columns = zip(*records, strict=True)
         return Record(*(torch.from_numpy(np.concatenate(column, 1)) for column in columns))
 
-    def encode(self, positions: torch.Tensor) -> torch.Tensor:
-        return torch.from_numpy(steps.dense_features(self.game, positions.numpy()))
+    def encode(self, positions: torch.Tensor) -> Encoded:
+        encoded = new_encoded(self.game, len(positions), torch.float32, positions.device)
+        room = 2 * self.game.spec.feature_count
+        sparse = np.empty(room, np.int32), np.empty(room, np.float32)
+        encode_rows(self.game, positions.numpy(), *sparse, Encoded(*(t.numpy() for t in encoded)))
+        return encoded

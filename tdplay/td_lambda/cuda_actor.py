@@ -12,9 +12,9 @@ from numba import cuda
 from tdplay.core.torch_networks import TorchNetwork
 from tdplay.games.protocol import Game
 from tdplay.td_lambda import cuda_kernels as kernels
-from tdplay.td_lambda.actors import new_record, possible_logits
+from tdplay.td_lambda.actors import new_encoded, new_record, values_of
 from tdplay.td_lambda.cuda_kernels import Listing, Private
-from tdplay.td_lambda.turns import Mode, Record, Tables
+from tdplay.td_lambda.turns import Encoded, Mode, Record, Tables
 
 THREAD_BLOCK = 64
 MAX_THREADS = 1 << 16
@@ -79,7 +79,7 @@ class CudaActor:
             listing = self._expand(tables, fan)
             worth = [self._evaluate(layers, rows) for rows in listing.positions.split(NET_ROWS)]
             self._launch(kernels.pick, tables, fan, listing, torch.cat(worth), best)
-            self._launch(kernels.finish, tables, mode, recording, turn, best)
+            self._launch(kernels.finish, tables, mode, recording, turn, listing, best)
         return record
 
     def _expand(self, tables: Tables, fan: int) -> Listing:
@@ -92,20 +92,16 @@ class CudaActor:
                 return listing._replace(positions=self.candidates[:used])
             self.candidates = self._empty(torch.int64, 2 * used, self.game.spec.width)
 
-    def _encode(self, positions: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        inputs = self._empty(torch.float16, len(positions), self.game.spec.feature_count).zero_()
-        possible = self._empty(torch.int64, len(positions))
-        self._launch(kernels.encode, positions, self.private, inputs, possible)
-        return inputs, possible
-
-    def encode(self, positions: torch.Tensor) -> torch.Tensor:
-        return self._encode(positions)[0].float()
+    def encode(self, positions: torch.Tensor, dtype: torch.dtype = torch.float32) -> Encoded:
+        encoded = new_encoded(self.game, len(positions), dtype, self.device)
+        self._launch(kernels.encode, positions, self.private, encoded)
+        return encoded
 
     def _evaluate(
         self, layers: list[tuple[torch.Tensor, torch.Tensor]], positions: torch.Tensor
     ) -> torch.Tensor:
-        x, possible = self._encode(positions)
+        x, possible, _ = self.encode(positions, torch.float16)
         for matrix, bias in layers[:-1]:
             x = torch._addmm_activation(bias, x, matrix)  # ReLU, without another pass over memory
         outputs = torch.addmm(layers[-1][1], x, layers[-1][0]).float()
-        return outputs if self.game.players == 1 else possible_logits(outputs, possible).softmax(1)
+        return values_of(self.game, outputs, possible)

@@ -5,18 +5,18 @@ from typing import NamedTuple
 from numba import cuda
 
 from tdplay.core.compiler import compile_for_cuda_too, copy_row
-from tdplay.core.randomness import below
 from tdplay.games.protocol import Game, final_value, mover_value
 from tdplay.search.greedy import best_row
 from tdplay.td_lambda.turns import (
     CHANCE,
     END,
-    EXPLORES,
     FIRST,
     Array,
+    Encoded,
     Mode,
     Record,
     Tables,
+    encode_row,
     finish_turn,
     plan_turn,
 )
@@ -64,14 +64,10 @@ def expand(game: Game, tables: Tables, fan: int, private: Private, listing: List
 
 
 @cuda.jit
-def encode(game: Game, positions: Array, private: Private, inputs: Array, possible: Array) -> None:
-    """Write each position's inputs over zeros, and its possible outcomes."""
+def encode(game: Game, positions: Array, private: Private, out: Encoded) -> None:
     thread = cuda.grid(1)
-    indices, values = private.indices[thread], private.values[thread]
     for row in range(thread, len(positions), cuda.gridsize(1)):
-        for i in range(game.features(positions[row], indices, values)):
-            inputs[row, indices[i]] = values[i]
-        possible[row] = game.possible_outcomes(positions[row])
+        encode_row(game, positions[row], private.indices[thread], private.values[thread], out, row)
 
 
 @cuda.jit
@@ -92,13 +88,15 @@ def pick(
                     final_value(game, result, values[row])
             row = best_row(game, rows, values, first, end)
             mover_value(game, rows[row], values[row], best_values[table, chance])
-            if tables.plans[table, EXPLORES] and chance == tables.plans[table, CHANCE]:
-                row = first + below(tables.streams[table], end - first)
             copy_row(afters[table, chance], rows[row])
 
 
 @cuda.jit
-def finish(game: Game, tables: Tables, mode: Mode, record: Record, turn: int, best: Array) -> None:
+def finish(
+    game: Game, tables: Tables, mode: Mode, record: Record, turn: int, listing: Listing, best: Array
+) -> None:
     afters, values = best
     for table in range(cuda.grid(1), len(tables.turns), cuda.gridsize(1)):
-        finish_turn(game, tables, table, mode, record, turn, (afters[table], values[table]))
+        span = listing.spans[table, tables.plans[table, CHANCE]]
+        found = (listing.positions[span[0] : span[1]], afters[table], values[table])
+        finish_turn(game, tables, table, mode, record, turn, found)

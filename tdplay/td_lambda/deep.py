@@ -13,15 +13,17 @@ from tdplay.core.returns import discounted_sums
 from tdplay.core.torch_networks import to_numpy
 from tdplay.core.workers import Workers
 from tdplay.games.protocol import Game
-from tdplay.td_lambda.actors import Actor, CpuActor, new_tables, possible_logits
+from tdplay.td_lambda.actors import Actor, CpuActor, new_tables, possible_logits, values_of
 from tdplay.td_lambda.batched import BatchedTrainer, Round
 from tdplay.td_lambda.settings import BatchedSettings
-from tdplay.td_lambda.turns import Mode, Record
+from tdplay.td_lambda.turns import RIVALS, Mode, Record
 
 ROUND_TURNS = 12
 WINDOW_BATCHES = 32
 # An averaged turn looks at every chance outcome, so a round of them takes this share of the tables.
 AVERAGED_SHARE = 4
+PRUNER_SHARE = 20  # it learns from the rivals of this share of a batch
+CLOSE_CALL = 0.04  # points: the temperature of the choice among rivals
 
 
 def targets(record: Record, lambda_: float) -> torch.Tensor:
@@ -44,7 +46,7 @@ class DeepTrainer(BatchedTrainer):
         )
         columns = {
             "positions": Column((spec.width,), torch.int64),
-            "possible": Column((), torch.int64),
+            "rivals": Column((RIVALS, spec.width), torch.int64),
             "targets": Column((outcomes,), torch.float32),
         }
         # A short run gets fewer tables, or all its games would end at once, with little learnt.
@@ -67,6 +69,7 @@ class DeepTrainer(BatchedTrainer):
         spare = new_tables(game, 1, 0, self.device)
         self.actor.play(self.nets, spare, self._mode(), 1)  # compiles, off the clock
         self.actor.encode(spare.positions)
+        self._worth = torch.tensor(game.worth, device=self.device)
         self._loss = torch.zeros((), device=self.device)
         self._update = Graphed(self._update_eagerly, self.generator)
 
@@ -89,21 +92,41 @@ class DeepTrainer(BatchedTrainer):
         record = self.actor.play(self.nets, tables, self._mode(), ROUND_TURNS)
         rows = {
             "positions": record.positions.flatten(0, 1),
-            "possible": record.possible.flatten(),
+            "rivals": record.rivals.flatten(0, 1),
             "targets": targets(record, self.settings.lambda_).flatten(0, 1),
         }
         reuse = self.settings.reuse if self.averaged else 1.0
         return Round(rows, int(record.ended.sum()), reuse, {})
 
     def losses(self, batch: dict[str, torch.Tensor]) -> list[torch.Tensor]:
-        inputs, wanted = self.actor.encode(batch["positions"]), batch["targets"]
-        if torch.is_autocast_enabled(self.device.type):
-            inputs = inputs.bfloat16()
-        outputs = [net(inputs) for net in self.nets.values()]
+        inputs, possible, _ = self.actor.encode(batch["positions"])
+        losses = [self._value_loss(self.nets["main"](inputs), possible, batch["targets"])]
+        if "pruner" in self.nets:
+            losses.append(self._pruner_loss(batch["rivals"][: 1 + len(inputs) // PRUNER_SHARE]))
+        return losses
+
+    def _value_loss(
+        self, outputs: torch.Tensor, possible: torch.Tensor, wanted: torch.Tensor
+    ) -> torch.Tensor:
         if self.game.players == 1:
-            return [functional.mse_loss(output, wanted) for output in outputs]
-        logits = [possible_logits(output, batch["possible"]) for output in outputs]
-        return [functional.cross_entropy(each, wanted) for each in logits]
+            return functional.mse_loss(outputs, wanted)
+        return functional.cross_entropy(possible_logits(outputs, possible), wanted)
+
+    def _pruner_loss(self, rivals: torch.Tensor) -> torch.Tensor:
+        """It copies the main net, and above all how that ranks the moves of one turn."""
+        inputs, possible, passes = self.actor.encode(rivals.flatten(0, 1))
+        with torch.no_grad():
+            wanted = values_of(self.game, self.nets["main"](inputs), possible)
+        outputs = self.nets["pruner"](inputs)
+
+        def preferences(values: torch.Tensor) -> torch.Tensor:
+            equities = (values * self._worth).sum(1)
+            return torch.where(passes, -equities, equities).view(-1, RIVALS) / CLOSE_CALL
+
+        ranking = functional.cross_entropy(
+            preferences(values_of(self.game, outputs, possible)), preferences(wanted).softmax(1)
+        )
+        return self._value_loss(outputs, possible, wanted) + ranking
 
     def state(self) -> Tensors:
         tables = {f"tables/{name}": to_numpy(a) for name, a in self.tables._asdict().items()}

@@ -13,6 +13,7 @@ from tdplay.search.greedy import Greedy, choose
 
 Array = Any  # numpy in CPU kernels, a device array in CUDA ones, and torch outside both
 NOT_STARTED = -1
+RIVALS = 8
 CHANCE, FIRST, END, EXPLORES = range(4)
 
 
@@ -38,12 +39,33 @@ class Record(NamedTuple):
     """What happened, by (turn, game). Values are seen by the first player."""
 
     positions: Array  # (turns, games, width) int64
-    possible: Array  # int64: a bit for each outcome that the side to move could still get
+    rivals: Array  # (turns, games, RIVALS, width): random successors, for a pruner to rank
     turned: Array  # bool
     target: Array  # (turns, games, outcomes): r + γ v(s'), sampled or averaged over chance
     reached: Array  # (turns, games, outcomes): v(s') for the move that was played
     carries: Array  # float32: γ, or 0 where the game ended or explored
     ended: Array  # bool
+
+
+class Encoded(NamedTuple):
+    """Positions as torch needs them."""
+
+    inputs: Array  # (n, feature_count)
+    possible: Array  # (n,) int64: a bit for each outcome that can still happen
+    passes: Array  # (n,) bool: whether the move here passed the turn
+
+
+@inline
+def encode_row(
+    game: Game, position: Array, indices: Array, values: Array, out: Encoded, row: int
+) -> None:
+    """The row's inputs must be zero beforehand."""
+    for i in range(game.features(position, indices, values)):
+        out.inputs[row, indices[i]] = values[i]
+    out.possible[row], out.passes[row] = (
+        game.possible_outcomes(position),
+        turn_passes(game, position),
+    )
 
 
 @inline
@@ -62,13 +84,15 @@ def plan_turn(game: Game, tables: Tables, table: int, mode: Mode) -> None:
 
 @inline
 def finish_turn(
-    game: Game, tables: Tables, table: int, mode: Mode, record: Record, turn: int, best: Any
+    game: Game, tables: Tables, table: int, mode: Mode, record: Record, turn: int, found: Any
 ) -> None:
-    """`best` has the positions moved to and their values for the mover, by chance outcome."""
-    afters, values = best
+    """`found` has the drawn outcome's successors, each outcome's best, and their mover's values."""
+    successors, afters, values = found
     position, plan, turned = tables.positions[table], tables.plans[table], tables.turned[table]
     copy_row(record.positions[turn, table], position)
-    record.possible[turn, table] = game.possible_outcomes(position)
+    rivals = record.rivals[turn, table]
+    for rival in range(RIVALS):
+        copy_row(rivals[rival], successors[below(tables.streams[table], len(successors))])
     record.turned[turn, table] = turned
     target, outcomes = record.target[turn, table], len(game.worth)
     fill_row(target, 0)
@@ -79,7 +103,7 @@ def finish_turn(
             ahead = game.reward(position, chance) + game.discount() * values[chance, seen_as]
             target[outcome] += weight * ahead
         record.reached[turn, table, outcome] = values[plan[CHANCE], seen_as]
-    copy_row(position, afters[plan[CHANCE]])
+    copy_row(position, rivals[0] if plan[EXPLORES] else afters[plan[CHANCE]])
     ended = game.result(position) >= 0 or tables.turns[table] + 1 >= mode.max_turns
     record.ended[turn, table] = ended
     record.carries[turn, table] = 0.0 if ended or plan[EXPLORES] else game.discount()
@@ -96,8 +120,12 @@ def play_turns(game: Game, greedy: Greedy, tables: Tables, mode: Mode, record: R
         for turn in range(len(record.ended)):
             plan_turn(game, tables, table, mode)
             choose(game, greedy, position, plan[FIRST], plan[END])
-            if plan[EXPLORES]:
-                count = game.successors(position, plan[CHANCE], others.positions, others.moves)
-                random_move = others.positions[below(tables.streams[table], count)]
-                copy_row(best.positions[plan[CHANCE]], random_move)
-            finish_turn(game, tables, table, mode, record, turn, (best.positions, best.values))
+            count = game.successors(position, plan[CHANCE], others.positions, others.moves)
+            found = (others.positions[:count], best.positions, best.values)
+            finish_turn(game, tables, table, mode, record, turn, found)
+
+
+@kernel
+def encode_rows(game: Game, positions: Array, indices: Array, values: Array, out: Encoded) -> None:
+    for row in range(len(positions)):
+        encode_row(game, positions[row], indices, values, out, row)

@@ -16,7 +16,7 @@ from tdplay.core.torch_networks import TorchNetwork
 from tdplay.core.workers import Workers
 from tdplay.games.protocol import interpreted
 from tdplay.td_lambda.actors import CpuActor, new_record, new_tables
-from tdplay.td_lambda.turns import Mode
+from tdplay.td_lambda.turns import Encoded, Mode
 
 pytest.importorskip("numba_cuda")
 GAME = tdplay.load_game("backgammon")
@@ -27,7 +27,7 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GP
 
 def assert_plays_as_the_cpu_does(actor, device, games, turns, averaged):
     # Small whole weights are exact in half precision, so both sides see the very same outputs.
-    net, mode = TorchNetwork(NetworkSpec((208,), (64, 8), 6)), Mode(averaged, 0.0, 0.5, 4000)
+    net, mode = TorchNetwork(NetworkSpec((208,), (64, 8), 6)), Mode(averaged, 0.2, 0.5, 4000)
     generator = torch.Generator().manual_seed(0)
     for weight in net.parameters():
         weight.data = torch.randint(-4, 5, weight.shape, generator=generator) / 16
@@ -43,7 +43,10 @@ def assert_plays_as_the_cpu_does(actor, device, games, turns, averaged):
     assert same.float().mean() > 0.8
     assert (record.target.cpu() - expected.target)[:, same].abs().mean() < 1e-3
     positions = expected.positions.flatten(0, 1)
-    assert torch.equal(actor.encode(positions.to(device)).cpu(), ours.encode(positions))
+    for found, wanted in zip(
+        actor.encode(positions.to(device)), ours.encode(positions), strict=True
+    ):
+        assert torch.equal(found.cpu(), wanted)
 
 
 @pytest.mark.skipif(SIMULATED, reason="the simulator compiles nothing")
@@ -67,9 +70,13 @@ def test_the_kernels_compile(monkeypatch):
     for kernel, arguments in {
         kernels.plan: (tables, mode),
         kernels.expand: (tables, 1, private, listing),
-        kernels.encode: (array(2), private, array(2, np.float16), array(1)),
+        kernels.encode: (
+            array(2),
+            private,
+            Encoded(array(2, np.float16), array(1), array(1, bool)),
+        ),
         kernels.pick: (tables, 1, listing, array(2, np.float32), best),
-        kernels.finish: (tables, mode, record, 1, best),
+        kernels.finish: (tables, mode, record, 1, listing, best),
     }.items():
         signature = tuple(map(numba.typeof, (GAME, *arguments)))
         ptx, _ = cuda.compile_ptx(kernel.py_func, signature, device=False, cc=(9, 0))
