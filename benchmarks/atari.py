@@ -54,8 +54,9 @@ def learning(preset: str, options: argparse.Namespace) -> Work:
     changes = {"warmup": WARMUP, "replay": TIMED_REPLAY, "epsilon_steps": 1, "seed": options.seed}
     settings = preset_for(preset, options.device).changed(changes | {"threads": options.threads})
     trainer = make_trainer(options.game, settings)
-    for _ in range(3):  # past the warm-up, and the capture of CUDA graphs
-        trainer.step(0, 1 << 30)
+    frames = 0
+    while frames < (WARMUP + 8 * settings.emulators) * FRAME_SKIP:  # and CUDA graphs are captured
+        frames += trainer.step(0, 1 << 30).work
     return lambda: trainer.step(0, 1 << 30).work
 
 

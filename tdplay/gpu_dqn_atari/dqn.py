@@ -23,7 +23,6 @@ from tdplay.gpu_dqn_atari.q_network import QNetwork
 from tdplay.gpu_dqn_atari.settings import POOLS, DqnSettings
 
 REPORT_EVERY = 16  # rounds or updates, whichever comes first
-LARGE_BLOCK = 30 << 20  # bytes
 
 
 class DqnTrainer:
@@ -112,6 +111,3 @@ def _tune(device: torch.device, threads: int) -> None:
     if device.type == "cuda":
         torch.backends.cudnn.benchmark = True
     torch.set_num_threads(1 if device.type == "cuda" else threads)
-    # Once glibc has freed a block this large it keeps smaller ones for reuse. Until then every
-    # batch is mapped afresh, and its page faults cost as much as its arithmetic.
-    np.empty(LARGE_BLOCK, np.uint8)

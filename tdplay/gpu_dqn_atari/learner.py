@@ -26,20 +26,23 @@ class CentredRmsProp(torch.optim.Optimizer):
 
     def __init__(self, parameters: Iterable[torch.Tensor], lr: torch.Tensor, eps: float) -> None:
         super().__init__(parameters, {"lr": lr, "eps": eps})
-        for weight in self.param_groups[0]["params"]:
+        weights = self.param_groups[0]["params"]
+        for weight in weights:
             self.state[weight] = {name: torch.zeros_like(weight) for name in ("mean", "square")}
+        self._spreads = [torch.empty_like(weight) for weight in weights]  # too large to make anew
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         (group,) = self.param_groups
-        weights = group["params"]
+        weights, spreads = group["params"], self._spreads
         gradients = [weight.grad for weight in weights]
         means = [self.state[weight]["mean"] for weight in weights]
         squares = [self.state[weight]["square"] for weight in weights]
         torch._foreach_lerp_(means, gradients, 1 - RMSPROP_DECAY)
         torch._foreach_mul_(squares, RMSPROP_DECAY)
         torch._foreach_addcmul_(squares, gradients, gradients, 1 - RMSPROP_DECAY)
-        spreads = torch._foreach_addcmul(squares, means, means, -1)
+        torch._foreach_copy_(spreads, squares)
+        torch._foreach_addcmul_(spreads, means, means, -1)
         torch._foreach_add_(spreads, group["eps"])
         torch._foreach_sqrt_(spreads)
         torch._foreach_mul_(gradients, group["lr"])
