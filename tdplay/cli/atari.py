@@ -50,8 +50,14 @@ def train(
         if resume:
             run = atari.resume(resume, pause_after=pause_after, on_report=follow, **settings)
         elif game:
-            options = {"out": out, "pause_after": pause_after, "on_report": follow}
-            run = atari.train(game, preset or "fast", **options | settings)
+            run = atari.train(
+                game,
+                preset or "fast",
+                out=out,
+                pause_after=pause_after,
+                on_report=follow,
+                **settings,
+            )
         else:
             raise InputError("name a game, as in `tdplay atari train pong`, or give --resume DIR")
     if as_json:

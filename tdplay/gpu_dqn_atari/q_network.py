@@ -29,7 +29,8 @@ class QNetwork(nn.Module):
     def __init__(self, spec: NetworkSpec, dueling: bool, background: np.ndarray | None) -> None:
         super().__init__()
         self.layers = TorchNetwork(spec)
-        self.dueling, self.actions, self.bfloat16 = dueling, spec.outputs - dueling, False
+        self.dueling, self.actions = dueling, spec.outputs - dueling
+        self.in_bfloat16 = False
         self.register_buffer("background", None if background is None else torch.tensor(background))
 
     @classmethod
@@ -65,7 +66,7 @@ class QNetwork(nn.Module):
         return atari_model(game, features, self.layers.to_network(), background)
 
     def placed(self, device: torch.device, bfloat16: bool) -> "QNetwork":
-        self.bfloat16 = bfloat16 and has_fast_bfloat16(device)
+        self.in_bfloat16 = bfloat16 and has_fast_bfloat16(device)
         return self.to(device)
 
     def frames(self, screens: torch.Tensor) -> torch.Tensor:
@@ -83,11 +84,12 @@ class QNetwork(nn.Module):
         if not stacks.is_cuda:
             pixels = pixels.float()  # a CPU has no vector path from bytes straight to bfloat16
         scale = SCREEN_SCALE if self.background is None else FOREGROUND_SCALE
-        return pixels.to(torch.bfloat16 if self.bfloat16 else torch.float32).mul_(scale)
+        return pixels.to(torch.bfloat16 if self.in_bfloat16 else torch.float32).mul_(scale)
 
     def values(self, inputs: torch.Tensor) -> torch.Tensor:
         # A CUDA graph must not keep casts of weights that change between its replays.
-        with torch.autocast(inputs.device.type, torch.bfloat16, self.bfloat16, cache_enabled=False):
+        device = inputs.device.type
+        with torch.autocast(device, torch.bfloat16, self.in_bfloat16, cache_enabled=False):
             outputs = self.layers(inputs)
         if not self.dueling:
             return outputs

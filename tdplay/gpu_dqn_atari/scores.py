@@ -60,7 +60,8 @@ def _read(path: Path) -> Score:
         fields = {field.name: record[field.name] for field in dataclasses.fields(Score)}
         fields |= {name: str(fields[name]) for name in ("game", "protocol", "trained_under")}
         fields |= {"epsilon": float(fields["epsilon"]), "frames": int(fields["frames"])}
-        score = Score(**fields | {"games": tuple(map(float, fields["games"]))})
+        fields["games"] = tuple(map(float, fields["games"]))
+        score = Score(**fields)
         if not math.isfinite(score.mean):
             raise ValueError("its games' scores are not all numbers")
     except (KeyError, OverflowError, TypeError, ValueError) as error:
