@@ -89,7 +89,10 @@ def read_experiences(path: Path, world: World) -> list[Experience]:
     Lines above them that look like no such row are titles.
     """
     steps, order, offered = [], list(COLUMNS), world.dynamics.offered()
-    for line_number, line in enumerate(read_text(path, MEGABYTE).splitlines(), 1):
+    text = read_text(path, MEGABYTE)
+    if all(re.search(rf"[;\t][^\S\n]?[-+]?\d+{mark}\d+[;\t\r\n]", text) for mark in (",", r"\.")):
+        raise InputError(f"{path} has numbers with a comma and numbers with a point: use points")
+    for line_number, line in enumerate(text.splitlines(), 1):
         try:
             cells = _cells(line)
             names = [re.sub(r"[ _-]?state$(?<!^state)", "", cell.lower()) for cell in cells]
@@ -98,7 +101,7 @@ def read_experiences(path: Path, world: World) -> list[Experience]:
                 continue
             if not steps and set(COLUMNS) <= set(names):
                 order = names
-            elif steps or len(cells) == len(order) or _names_a_state(world, cells[0]):
+            elif steps or len(cells) == len(order) or _begins_with_a_state(world, line):
                 if len(cells) != len(order):
                     raise InputError(f"expected {', '.join(order)}, and found {len(cells)} values")
                 steps.append(_experience(dict(zip(order, cells, strict=True)), world, offered))
@@ -109,9 +112,9 @@ def read_experiences(path: Path, world: World) -> list[Experience]:
     return steps
 
 
-def _names_a_state(world: World, text: str) -> bool:
+def _begins_with_a_state(world: World, line: str) -> bool:
     try:
-        return world.legend.find_state(text) >= 0
+        return world.legend.find_state(re.split(r'[\s,;|"]', line.lstrip(' \t("'))[0]) >= 0
     except InputError:
         return False
 

@@ -21,6 +21,7 @@ from tdplay.td_lambda.value_iteration import (
     reward_scale,
 )
 
+_CHEAP_ELIMINATION = 200_000  # states; it takes about 2 kB for each
 _CLEAR_GAIN = 1e-12  # relative; a smaller one changes no action, so that ties cannot cycle
 
 
@@ -76,18 +77,20 @@ def _trapped(graph: Graph, resting: np.ndarray) -> np.ndarray:
 
 def _chain_values(chain: Dynamics) -> np.ndarray:
     """The values of a world with one action: by sweeps if they settle soon, else by elimination."""
-    sweeps = 100 + math.isqrt(chain.states)
-    q, settled = iterate_values(chain, 0.0, max(10**6, sweeps * chain.states))
+    acting = np.flatnonzero(chain.offered())
+    sweeps = (100 + math.isqrt(len(acting))) * (30 if len(acting) > _CHEAP_ELIMINATION else 1)
+    q, settled = iterate_values(chain, 0.0, max(10**6, sweeps * len(acting)))
+    values = np.nan_to_num(q[:, 0], neginf=0)
     if settled:
-        return np.nan_to_num(q[:, 0], neginf=0)
+        return values
     from scipy import sparse
     from scipy.sparse.linalg import spsolve
 
     rows = (chain.probabilities, chain.targets, chain.first)
-    going_on = sparse.csr_array(rows, (chain.states, 2 * chain.states))[:, : chain.states]
-    rewards = np.nan_to_num(expected_rewards(chain)[:, 0], neginf=0)
+    going_on = sparse.csr_array(rows, (chain.states, 2 * chain.states))[acting][:, acting]
+    equations = (sparse.eye_array(len(acting)) - chain.gamma * going_on).tocsc()
     with warnings.catch_warnings(action="ignore"):
-        values = spsolve((sparse.eye_array(chain.states) - chain.gamma * going_on).tocsc(), rewards)
+        values[acting] = spsolve(equations, expected_rewards(chain)[acting, 0])
     if not np.isfinite(values).all():
         raise InputError("the chance of ending is too small to tell from 0: give a lower --gamma")
     return values

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tdplay.core.errors import InputError, unknown
+from tdplay.games.gridworld.dynamics import Dynamics
 from tdplay.games.gridworld.game import World
 from tdplay.games.gridworld.loading import load_world
 from tdplay.td_lambda.policy_iteration import (
@@ -111,7 +112,7 @@ class Judge:
 
     def __init__(self, world: World) -> None:
         self.truth = solve(world)
-        self.states = np.flatnonzero(_reachable(world) & (self.truth.policy >= 0))
+        self.states = np.flatnonzero(_reachable(world.dynamics) & (self.truth.policy >= 0))
 
     def errors(self, learnt: Solution) -> dict[str, float]:
         """The parts of an assessment that are quick to find."""
@@ -127,7 +128,8 @@ class Judge:
 
     def assess(self, learnt: Solution) -> Assessment:
         dynamics, best = self.truth.world.dynamics, self.truth.start_value
-        value = dynamics.start_value(policy_values(dynamics, learnt.policy))
+        met = np.where(_reachable(dynamics.following(learnt.policy)), learnt.policy, -1)
+        value = dynamics.start_value(policy_values(dynamics, met))
         optimal = math.isclose(value, best, rel_tol=_TIE, abs_tol=TOLERANCE)
         return Assessment(
             policy_value=value, optimal_value=best, optimal=optimal, **self.errors(learnt)
@@ -164,10 +166,9 @@ def _policy_rounds(world: World, start: np.ndarray | None) -> Iterator[Solution]
         yield Solution(world, values, dynamics.action_values(values), policy)
 
 
-def _reachable(world: World) -> np.ndarray:
+def _reachable(dynamics: Dynamics) -> np.ndarray:
     """(states,) bool: whether some policy can get there from a start."""
-    dynamics = world.dynamics
-    forward = dynamics.first[:: dynamics.actions]
+    forward = dynamics.first[:: dynamics.actions].copy()
     going_on = np.where(dynamics.targets < dynamics.states, dynamics.targets, dynamics.starts[0])
-    walk = Graph(dynamics.states, 1, forward.copy(), going_on).walk_back(dynamics.starts)
-    return walk.depths >= 0
+    # With its arrows turned round, a walk back from the starts is a walk forward.
+    return Graph(dynamics.states, 1, forward, going_on).walk_back(dynamics.starts).depths >= 0

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,9 +48,13 @@ class Legend:
         grid[tuple(self.places.T)] = np.arange(len(self.places))
         return grid
 
+    @functools.cached_property
+    def _state_numbers(self) -> dict[str, int]:
+        return _spellings(self.names)
+
     def find_state(self, text: str) -> int:
         if self.names:
-            return _find("state", text, self.names)
+            return _find("state", text, self._state_numbers, self.names)
         if cell := re.fullmatch(r"r(\d{1,9})c(\d{1,9})", text.lower()):
             row, column = int(cell[1]) - 1, int(cell[2]) - 1
             rows, columns = self.state_grid.shape
@@ -62,13 +67,19 @@ class Legend:
         begun = [name for name in self.actions if name.lower().startswith(text.lower())]
         drawn = [name for name in self.actions if ARROWS.get(name) == text]
         meant = drawn or begun
-        return _find("action", meant[0] if len(meant) == 1 else text, self.actions)
+        text = meant[0] if len(meant) == 1 else text
+        return _find("action", text, _spellings(self.actions), self.actions)
 
 
-def _find(kind: str, text: str, names: tuple[str, ...]) -> int:
-    if text in names:
-        return names.index(text)
-    alike = [i for i, name in enumerate(names) if name.lower() == text.lower()]
-    if len(alike) != 1:
+def _spellings(names: tuple[str, ...]) -> dict[str, int]:
+    """Each name's number: as it is written, and in lower case where that is no other's too."""
+    uses = Counter(name.lower() for name in names)
+    lower = {name.lower(): i for i, name in enumerate(names) if uses[name.lower()] == 1}
+    return lower | {name: i for i, name in enumerate(names)}
+
+
+def _find(kind: str, text: str, numbers: dict[str, int], names: tuple[str, ...]) -> int:
+    number = numbers.get(text, numbers.get(text.lower()))
+    if number is None:
         raise unknown(kind, text, names[:50])
-    return alike[0]
+    return number

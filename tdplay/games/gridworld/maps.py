@@ -24,7 +24,7 @@ _USUAL_CELLS: dict[str, dict[str, Any]] = {
     "H": {"end": True, "reward": -100},
     "C": {"teleport": START, "reward": -100},
 }
-_COMMENT = re.compile(r"#++[ \t].*\w\w")  # a row with blanks in it has no words
+_COMMENT = re.compile(r"#++\s.*\w\w")  # a row with blanks in it has no words
 _SEPARATED = re.compile(r"[^\s,;](?:[\s,;]++[^\s,;])*+[\s,;]*+")
 _SEPARATORS = re.compile(r"[\s,;]+")
 
