@@ -1,9 +1,11 @@
-"""Compute the match equity table that tdplay ships, by rolling out one game at every score.
+"""Compute the match equity table that tdplay ships.
 
     python -m scripts.match_equity_table --out tdplay/games/backgammon/match_equities.json
 
 A game at one score needs only the equities of the scores that can follow it, so the table is built
-from the end of the match backward, out of nothing but self-play.
+from the end of the match backward, out of nothing but self-play. Near the end, where the score
+changes how the checkers are played all game long, the opening position is rolled out. Elsewhere a
+search of it does as well, and has no noise.
 """
 
 import argparse
@@ -15,6 +17,7 @@ from tqdm import tqdm
 
 from tdplay.core.files import write_json
 from tdplay.core.workers import Workers
+from tdplay.games.backgammon.cube import OUTCOMES, Cube
 from tdplay.games.backgammon.match_equity import (
     TABLE_FORMAT,
     MatchEquities,
@@ -22,31 +25,38 @@ from tdplay.games.backgammon.match_equity import (
     stakes_by,
 )
 from tdplay.games.backgammon.situation import MAX_MATCH_LENGTH, Situation
+from tdplay.search.expectiminimax import Question
 from tdplay.search.playouts import Start
 from tdplay.search.rollout import STRATA, roll_out
 from tdplay.search.settings import RolloutSettings
 from tdplay.search.watch import UNWATCHED
-from tdplay.selfplay.agent import Agent, load_agent
+from tdplay.selfplay.agent import NO_HISTORY, Agent, load_agent
 from tdplay.selfplay.rollouts import policy_of
 
-TRIAL_DEVIATION = 0.2  # of a luck-adjusted game, in normalised equity
+MOST_DEVIATION = 0.45  # of a luck-adjusted game, in normalised equity
+SEARCH_PLIES = 3
 
 
-def roll_out_score(
-    workers: Workers, agent: Agent, known: MatchEquities, situation: Situation, options
+def rolled_out(
+    workers: Workers, agent: Agent, opening: Situation, stakes: Cube, error: float, seed: int
 ) -> tuple[float, int]:
-    """The chance of winning the match, and the games played. Each side opens on the same dice."""
-    point = match_chance(situation, 1, known) - match_chance(situation, 0, known)
-    pairs = (point * TRIAL_DEVIATION / options.error) ** 2 / 2
-    settings = RolloutSettings(
-        trials=STRATA * max(math.ceil(pairs / STRATA), options.fewest_rounds), drop=False
-    )
-    stakes = stakes_by(known, situation)
-    starts = [Start(situation.position(), side, stakes, False) for side in (0, 1)]
+    """The equity to a standard error, and the games played. Each side opens on the same dice."""
+    each = error * 2**0.5
+    rounds = max(math.ceil((MOST_DEVIATION / each) ** 2 / STRATA), 2)
+    settings = RolloutSettings(trials=STRATA * rounds, error=each, drop=False)
+    starts = [Start(opening.position(), side, stakes, False) for side in (0, 1)]
     policy = policy_of(agent, settings)
-    tally = roll_out(workers, agent.crew, starts, policy, settings, options.seed, UNWATCHED)
-    equity = float(tally.mean(0)[-1] + tally.mean(1)[-1]) / 2
-    return round(match_chance(situation, equity, known), 6), 2 * settings.trials
+    tally = roll_out(workers, agent.crew, starts, policy, settings, seed, UNWATCHED)
+    return float(tally.mean(0)[-1] + tally.mean(1)[-1]) / 2, int(tally.trials.sum())
+
+
+def searched(agent: Agent, opening: Situation, stakes: Cube) -> float:
+    question = Question(opening.position(), SEARCH_PLIES, NO_HISTORY, agent.crew.interior)
+    own, other = (
+        float(agent.crew.open(stakes, question._replace(side=side)).totals[0, OUTCOMES])
+        for side in (0, 1)
+    )
+    return (own - other) / 2
 
 
 def main() -> None:
@@ -54,8 +64,8 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--player", default="default")
     parser.add_argument("--length", type=int, default=MAX_MATCH_LENGTH)
-    parser.add_argument("--error", type=float, default=0.0006, help="aimed at for each score")
-    parser.add_argument("--fewest-rounds", type=int, default=3, help="of 72 games, for a score")
+    parser.add_argument("--error", type=float, default=0.0011, help="of a rolled-out score")
+    parser.add_argument("--near", type=int, default=4, help="roll out if the leader needs this")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--threads", type=int)
     options = parser.parse_args()
@@ -69,8 +79,15 @@ def main() -> None:
             crawford = leader == 1 and not post_crawford
             score = (length - trailer, length - leader)
             situation = Situation(score=score, length=length, crawford=crawford, opening=True)
-            chance, played = roll_out_score(workers, agent, known, situation, options)
-            games += played
+            stakes = stakes_by(known, situation)
+            if leader <= options.near:
+                point = match_chance(situation, 1, known) - match_chance(situation, 0, known)
+                error = options.error / point
+                equity, played = rolled_out(workers, agent, situation, stakes, error, options.seed)
+                games += played
+            else:
+                equity = searched(agent, situation, stakes)
+            chance = round(match_chance(situation, equity, known), 6)
             if post_crawford:
                 known.post_crawford[trailer - 1] = chance
             else:
