@@ -14,7 +14,7 @@ from tdplay.core import replay_kernels as replay
 from tdplay.core import traces as tracing
 from tdplay.core.compiler import copy_row, inline, kernel, routine
 from tdplay.core.randomness import uniform
-from tdplay.games.gridworld.dynamics import Dynamics, draw_outcome, draw_start, is_offered
+from tdplay.games.gridworld.dynamics import Dynamics, Index, draw_outcome, draw_start, is_offered
 from tdplay.td_lambda.q_network import QNetwork, backward, forward
 from tdplay.td_lambda.tabular import NONE, Played, Progress, Schedule, choose, largest, next_rate
 
@@ -38,7 +38,7 @@ class Experience(NamedTuple):
     state: int
     action: int
     paid: float  # the reward; kernels keep that name for a game's method
-    target: int  # the next state, with `states` added if the episode ended there
+    target: Index  # the next state, with `states` added if the episode ended there
 
 
 class Memory(NamedTuple):

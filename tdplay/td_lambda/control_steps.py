@@ -88,7 +88,8 @@ def read_experiences(path: Path, world: World) -> list[Experience]:
 
     Lines above them that look like no such row are titles.
     """
-    steps, order, offered = [], list(COLUMNS), world.dynamics.offered()
+    steps: list[Experience] = []
+    order, offered = list(COLUMNS), world.dynamics.offered()
     text = read_text(path, MEGABYTE)
     if all(re.search(rf"[;\t][^\S\n]?[-+]?\d+{mark}\d+[;\t\r\n]", text) for mark in (",", r"\.")):
         raise InputError(f"{path} has numbers with a comma and numbers with a point: use points")

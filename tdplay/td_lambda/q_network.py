@@ -5,7 +5,7 @@ each of its inputs, and only the rows of inputs that are not 0 are ever touched.
 """
 
 import itertools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from tdplay.core.compiler import fill_row, inline, kernel, routine
 from tdplay.core.errors import InputError
 from tdplay.core.models import Network, NetworkSpec
 from tdplay.core.traces import add_scaled
+from tdplay.games.gridworld.dynamics import Index
 from tdplay.games.gridworld.features import Inputs, state_features
 
 MAX_WEIGHTS = 100_000_000
@@ -89,7 +90,7 @@ class QNetwork(NamedTuple):
 
 
 @routine
-def forward(net: QNetwork, weights: np.ndarray, state: int) -> None:
+def forward(net: QNetwork, weights: np.ndarray, state: Index) -> None:
     """Leave the state's outputs, under these `weights`, in `net.sums[-1]`."""
     net.counts[0] = state_features(net.inputs, state, net.rows[0], net.values[0])
     for layer in range(len(net.widths)):
@@ -125,7 +126,7 @@ def backward(net: QNetwork, output: int) -> float:
 
 
 @inline
-def _dot(left: np.ndarray, right: np.ndarray) -> np.float32:
+def _dot(left: np.ndarray, right: np.ndarray) -> Any:
     total = np.float32(0)
     for i in range(len(left)):
         total += left[i] * right[i]

@@ -6,7 +6,7 @@ import numpy as np
 
 from tdplay.core.compiler import inline, kernel
 from tdplay.core.randomness import below, uniform
-from tdplay.games.gridworld.dynamics import Dynamics, draw_outcome, draw_start, is_offered
+from tdplay.games.gridworld.dynamics import Dynamics, Index, draw_outcome, draw_start, is_offered
 
 NONE = -1
 _EXACT_UPDATES, _RATE_REFRESH = 1024, 64  # a power costs more than the rest of a step
@@ -42,7 +42,7 @@ class Played(NamedTuple):
 
 
 @inline
-def next_rate(schedule: Schedule, progress: Progress, entry: int) -> np.float32:
+def next_rate(schedule: Schedule, progress: Progress, entry: Index) -> np.float32:
     """α / n^P for an entry's nth update. Once it falls slowly, it is refreshed at intervals."""
     if not schedule.alpha_decay:
         return np.float32(schedule.alpha)

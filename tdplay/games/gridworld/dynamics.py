@@ -1,11 +1,14 @@
 """A world as arrays: for each state and action, what can follow, how likely, and what it pays."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from tdplay.core.compiler import inline, kernel
 from tdplay.core.randomness import draw
+
+# In a kernel `int()` leaves a uint32 unsigned, so numpy's types set an index's sign and width.
+Index: TypeAlias = Any
 
 
 class Dynamics(NamedTuple):
@@ -73,14 +76,14 @@ def is_offered(world: Dynamics, pair: int) -> bool:
 
 
 @inline
-def draw_start(world: Dynamics, stream: np.ndarray) -> int:
+def draw_start(world: Dynamics, stream: np.ndarray) -> Index:
     return np.int64(world.starts[draw(stream, world.start_probabilities, len(world.starts))])
 
 
 @inline
-def draw_outcome(world: Dynamics, pair: int, stream: np.ndarray) -> int:
+def draw_outcome(world: Dynamics, pair: Index, stream: np.ndarray) -> Index:
     first = np.int64(world.first[pair])
-    count = np.int64(world.first[np.uint64(pair) + np.uint64(1)]) - first
+    count: Index = np.int64(world.first[np.uint64(pair) + np.uint64(1)]) - first
     return first if count == 1 else first + draw(stream, world.probabilities[first:], count)
 
 

@@ -92,7 +92,8 @@ class World(WorldRules):
 
     @classmethod
     def of(cls, dynamics: Dynamics, legend: "Legend", features: str = "index") -> "World":
-        world = cls(dynamics, make_inputs(features, dynamics.states, legend.symbols, legend.places))
+        inputs = make_inputs(features, dynamics.states, legend.symbols, legend.places)
+        world = cls._make([dynamics, inputs])
         world.legend, world.feature_set = legend, features
         return world
 

@@ -86,7 +86,8 @@ def _cell(entry: Any, symbol: str) -> Cell:
         raise InputError(f"{what} may have only one of end, teleport and jump")
     if "reward" in fields:
         fields["reward"] = checked.lottery(fields["reward"], f"the reward of {what}")
-    return Cell(**fields | {key: str(fields[key]) for key in ("teleport", "jump") if key in fields})
+    teleport, jump = (str(fields.get(key, "")) for key in ("teleport", "jump"))
+    return Cell(fields.get("reward"), fields.get("end", False), teleport, jump)
 
 
 def _check_destinations(symbols: np.ndarray, cells: dict[str, Cell]) -> None:
