@@ -7,7 +7,7 @@ from tdplay.search.tree import KEEP_ALL, Filter, Sieve
 
 _ROOT = (Filter(8, 0.12), Filter(4, 0.05), Filter(3, 0.03))  # after 1-ply, 2-ply, 3-ply and on
 _INNER = Filter(1, 0.03)
-_PRUNED_AT_FRONTIER = Filter(3, 0.05)
+_PRUNED_AT_FRONTIER = Filter(4, 0.08)
 _PRUNED_INSIDE = Filter(6, 0.12)  # these nodes are few, so can afford more
 
 
