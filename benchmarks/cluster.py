@@ -4,6 +4,7 @@ Each job runs once to warm its workers up, and then in turn on threads and on tw
 """
 
 import argparse
+import contextlib
 import tempfile
 import time
 from collections.abc import Callable
@@ -13,9 +14,15 @@ import numpy as np
 
 import tdplay
 from benchmarks.loopback_cluster import loopback_cluster
+from tdplay.core.run_loop import Report
 from tdplay.core.workers import open_workers
 
 CORES = 2
+WARM_UP = 0.1  # of a job
+
+
+class _Enough(Exception):
+    pass
 
 
 def jobs(folder: Path, model: str) -> dict[str, Callable[[str | None, float], object]]:
@@ -23,12 +30,12 @@ def jobs(folder: Path, model: str) -> dict[str, Callable[[str | None, float], ob
     net, common = f"{model}:ply=1", {"seed": 1, "threads": CORES}
 
     def match(ray: str | None, size: float) -> object:
-        games = int(600 * size)
+        games = int(800 * size)
         return tdplay.match("backgammon", net, "random", games, judge=net, ray=ray, **common).score
 
     def tournament(ray: str | None, size: float) -> object:
         field, out = [f"{net},name={name}" for name in "ab"], tempfile.mkdtemp(dir=folder)
-        games = int(12_000 * size)
+        games = int(8000 * size)
         return tdplay.tournament(
             "backgammon", [*field, "random"], out=out, games=games, ray=ray, **common
         ).record()
@@ -38,9 +45,18 @@ def jobs(folder: Path, model: str) -> dict[str, Callable[[str | None, float], ob
         return tdplay.rollout("backgammon", "4HPwATDgc/ABMA", **options, **common).equity
 
     def train(ray: str | None, size: float) -> object:
-        out, games = tempfile.mkdtemp(dir=folder), int(2500 * size)
-        run = tdplay.train("backgammon", "quick", out=out, games=games, ray=ray, **common)
-        return tdplay.load_model(run.model).digest()
+        """The first rounds of a long run, with the all-roll targets that fill most of one."""
+        reports = []
+
+        def follow(report: Report) -> None:
+            reports.append((report.work, report.metrics))
+            if len(reports) >= 20 * size:
+                raise _Enough
+
+        options = {"games": 10**6, "average_from": 0, "on_report": follow, "ray": ray, **common}
+        with contextlib.suppress(_Enough):
+            tdplay.train("backgammon", "strong", out=tempfile.mkdtemp(dir=folder), **options)
+        return reports
 
     return {job.__name__: job for job in (match, tournament, rollout, train)}
 
@@ -51,7 +67,12 @@ def task_cost(address: str, tasks: int = 1000) -> None:
         began, cpu_began = time.perf_counter(), time.process_time()
         list(workers.map(max, 0, range(tasks)))
         seconds, cpu_seconds = time.perf_counter() - began, time.process_time() - cpu_began
+        began = time.perf_counter()
+        for _ in range(50):
+            list(workers.map(np.take, np.zeros(2 << 20, np.uint8), range(CORES)))
+        rounds = time.perf_counter() - began
     print(
+        f"a round of two empty tasks that share 2 MB: {1000 * rounds / 50:.0f} ms\n"
         f"an empty task: {1000 * seconds / tasks:.2f} ms, and {1000 * cpu_seconds / tasks:.2f} ms "
         "of the driver's CPU"
     )
@@ -61,18 +82,21 @@ def compare(name: str, job: Callable[[str | None, float], object], address: str,
     seconds, results = {None: [], address: []}, []
     for ray in seconds:
         began = time.perf_counter()
-        job(ray, 0.3)
+        job(ray, WARM_UP)
         print(
             f"{name}: warming {'Ray' if ray else 'threads'} up, {time.perf_counter() - began:.1f} s"
         )
+    driver = dict.fromkeys(seconds, 0.0)
     for ray in [*seconds] * given.repeats:
-        began = time.perf_counter()
+        began, cpu_began = time.perf_counter(), time.process_time()
         results.append(job(ray, given.size))
         seconds[ray].append(time.perf_counter() - began)
+        driver[ray] += time.process_time() - cpu_began
     threads, ray = map(np.array, seconds.values())
     print(
         f"{name}: threads {threads.round(2)} s, Ray {ray.round(2)} s, overhead "
         f"{ray.mean() / threads.mean() - 1:+.1%}; "
+        f"the driver keeps {driver[address] / driver[None]:.1%} of the CPU time; "
         f"{'the same' if all(result == results[0] for result in results) else 'DIFFERENT'} results",
         flush=True,
     )

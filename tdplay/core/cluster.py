@@ -21,12 +21,12 @@ from tdplay.core.workers import Piece, Result, Shared, Workers
 
 RETRIES = 10  # of a piece whose worker or machine died
 _CONNECT_SECONDS = 5
+_TASKS_A_SECOND = 500  # about a quarter of what one driver can hand out
 _held: dict[str, tuple[Any, Any]] = {}  # in a worker: the latest job's task and shared object
 
 
 class RayWorkers(Workers):
     shares_memory = False
-    piece_seconds = 0.25
 
     def __init__(self, address: str, threads: int | None = None) -> None:
         super().__init__(threads)
@@ -35,6 +35,7 @@ class RayWorkers(Workers):
             _connect(address)
         cpus = int(ray.cluster_resources().get("CPU", 0))
         self.count = max(1, min(threads or cpus, cpus or 1))
+        self.piece_seconds = max(0.25, self.count / _TASKS_A_SECOND)
         self._capped = self.count < cpus
 
     def _ahead(self) -> int:
@@ -43,9 +44,11 @@ class RayWorkers(Workers):
     def _submitter(
         self, task: Callable[[Shared, Piece], Result], shared: Shared
     ) -> Callable[[Piece], Future[Result]]:
-        # In a list, so that Ray does not fetch it again for a worker that has it.
-        job = [ray.put(_packed((task, shared)))]
-        return lambda piece: _future_of(_remote_run.remote(job, cloudpickle.dumps(piece)))
+        # An argument, since Ray starts a spare worker whenever a task waits in `ray.get`.
+        job = ray.put(_packed((task, shared)))
+        return lambda piece: _future_of(
+            _remote_run.remote(job.hex(), job, cloudpickle.dumps(piece))
+        )
 
     def close(self) -> None:
         super().close()
@@ -81,18 +84,18 @@ def _unpacked(rest: bytes, arrays: list[np.ndarray]) -> Any:
     return pickle.loads(rest, buffers=copies)
 
 
-def _run(job: list[ray.ObjectRef], piece: bytes) -> bytes:
-    name = job[0].hex()
+def _run(name: str, job: tuple[bytes, list[np.ndarray]], piece: bytes) -> bytes:
     if name not in _held:
         for _, shared in _held.values():
             getattr(shared, "close", lambda: None)()
         _held.clear()
-        _held[name] = _unpacked(*ray.get(job[0]))
+        _held[name] = _unpacked(*job)
     task, shared = _held[name]
     return cloudpickle.dumps(task(shared, pickle.loads(piece)))
 
 
-_remote_run = ray.remote(num_cpus=1, max_retries=RETRIES)(_run)
+# Ray's default packs a round's few pieces onto one machine, while its view of the others is stale.
+_remote_run = ray.remote(num_cpus=1, max_retries=RETRIES, scheduling_strategy="SPREAD")(_run)
 
 
 def _future_of(reference: ray.ObjectRef) -> Future[Any]:

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import queue
 from collections.abc import Callable, Iterable, Iterator
 from concurrent import futures
 from concurrent.futures import Future
@@ -61,15 +62,21 @@ class Workers:
             yield from (task(shared, piece) for piece in pieces)
             return
         submit, waiting = self._submitter(task, shared), iter(pieces)
-        pending: list[Future[Result]] = []
+        pending: set[Future[Result]] = set()
+        in_turn: queue.SimpleQueue[Future[Result]] = queue.SimpleQueue()
         try:
             while True:
-                pending += map(submit, itertools.islice(waiting, self._ahead() - len(pending)))
+                for future in map(submit, itertools.islice(waiting, self._ahead() - len(pending))):
+                    pending.add(future)
+                    if ordered:
+                        in_turn.put(future)
+                    else:
+                        future.add_done_callback(in_turn.put)
                 if not pending:
                     return
-                done = pending[0] if ordered else next(futures.as_completed(pending))
-                pending.remove(done)
-                yield done.result()
+                result = (future := in_turn.get()).result()
+                pending.remove(future)
+                yield result
         finally:
             for future in pending:
                 future.cancel()
