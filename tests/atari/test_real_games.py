@@ -3,6 +3,7 @@ import json
 
 import numpy as np
 import pytest
+from PIL import Image
 from typer.testing import CliRunner
 
 from tdplay.cli.atari import command
@@ -79,6 +80,17 @@ def test_the_colour_twin_plays_the_same_game():
         grey, colour = (pool.step(action) for pool in pools)
         assert grey.scores == colour.scores
     assert grey.scores != 0
+
+
+def test_the_shipped_model_can_be_watched_and_plays_well(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "pong-1.gif").write_text("mine")
+    recording = json.loads(run("watch", "--minutes", 0.35, "--seed", 0, "--json"))
+    assert recording["score"] > -3  # random play loses a point every few seconds
+    assert (tmp_path / "pong-1.gif").read_text() == "mine"
+    with Image.open("pong-2.gif") as gif:
+        assert gif.size == (160, 210)
+        assert gif.n_frames > 200
 
 
 def test_games_are_named_as_people_type_them(tdplay_command):

@@ -37,10 +37,12 @@ def test_every_preset_learns_a_tiny_pixel_task(lamps, tmp_path, preset, device):
 def test_a_restored_trainer_has_the_whole_state_and_goes_on(lamps, preset, device):
     settings = preset_for(preset, device).changed(SCALED_DOWN[preset])
     first, second = (make_trainer("lamps", settings.changed({"seed": seed})) for seed in (1, 2))
-    first.step(0, 1000)
+    for _ in range(4):  # past the warm-up
+        first.step(0, 500)
     second.restore(first.state())
     np.testing.assert_equal(second.state(), first.state())
-    second.step(0, 1000)
+    for _ in range(4):
+        second.step(0, 500)
     assert second.model().is_finite()
     assert second.model().digest() != first.model().digest()
 
