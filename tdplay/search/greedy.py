@@ -9,7 +9,7 @@ from tdplay.core.models import Model
 from tdplay.games.protocol import Game, mover_equity, mover_value
 from tdplay.search.evaluator import Evaluator, net_evaluator
 
-KEEP, MARGIN = 6, 0.1
+KEEP, MARGIN = 10, 0.16
 
 
 class Candidates(NamedTuple):

@@ -41,7 +41,7 @@ BACKGAMMON: dict[str, TrainingSettings] = {
 }
 
 ANY_GAME: dict[str, TrainingSettings] = {
-    "td": OnlineSettings(games=200_000, hidden=(128,), alpha=0.1, epsilon=0.2),
+    "td": OnlineSettings(games=500_000, hidden=(128,), alpha=0.1, epsilon=0.3),
     "strong": BatchedSettings(minutes=10, hidden=(256, 256, 128), alpha=4e-3, epsilon=0.1),
 }
 

@@ -28,8 +28,10 @@ def played(net, averaged, turns, games=2, threads=1):
         return CpuActor(GAME, workers).play({"main": net}, tables, mode, turns)
 
 
-def test_at_lambda_one_a_sampled_target_is_the_games_result(net):
-    record = played(net, averaged=False, turns=4000, games=1)
+def test_at_lambda_one_a_sampled_target_is_the_games_result():
+    indifferent = TorchNetwork(NetworkSpec((208,), (32,), 6))  # it runs, so its games are short
+    torch.nn.init.zeros_(indifferent.dense[-1].weight)
+    record = played(indifferent, averaged=False, turns=500)
     end = int(record.ended[:, 0].nonzero()[0])
     returns = targets(record, 1.0)[: end + 1, 0]
     assert returns[end, :3].max() == 1  # the last to move won

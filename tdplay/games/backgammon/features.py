@@ -77,7 +77,7 @@ def board_changes(
         slots &= slots - 1
         old, new = before[bit & 3] >> (bit & 60) & 15, after[bit & 3] >> (bit & 60) & 15
         change = np.int64(layouts[bit, 1]) << 8 | old << 4 | new
-        _copy_units(indices, count, _NUMBERS, layouts[bit, 0] + _RUNS[change, 0])
+        _copy_units(indices, count, _NUMBERS, np.int64(layouts[bit, 0]) + _RUNS[change, 0])
         _copy_units(values, count, _CHANGES, change * UNITS)
         count += np.int64(_RUNS[change, 1])
     return count
