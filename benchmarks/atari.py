@@ -4,16 +4,13 @@ With no figure named it measures them all, which takes about 40 minutes at the d
 """
 
 import argparse
-import statistics
 import tempfile
-import time
-from collections.abc import Callable
 
 import numpy as np
 import psutil
 import torch
-from scipy import stats
 
+from benchmarks.measuring import Work, race
 from tdplay import gpu_dqn_atari as atari
 from tdplay.core.workers import allowed_cpus
 from tdplay.gpu_dqn_atari.emulators import Emulators
@@ -23,31 +20,9 @@ from tdplay.gpu_dqn_atari.published import TABLE_2013
 from tdplay.gpu_dqn_atari.settings import POOLS, DqnSettings
 from tdplay.gpu_dqn_atari.training import make_trainer, preset_for
 
-Work = Callable[[], int]  # does a little, and returns how many frames
 FRAME_SKIP = 4
 WARMUP = 512  # steps; speeds are those of learning, so the usual long warm-up is left out
 TIMED_REPLAY = 50_000
-
-
-def with_interval(values: list[float], digits: int) -> str:
-    margin = stats.t.ppf(0.975, len(values) - 1) * stats.sem(values)
-    return f"{statistics.fmean(values):,.{digits}f} ± {margin:,.{digits}f}"
-
-
-def race(contenders: dict[str, Work], options: argparse.Namespace) -> None:
-    """Time each in turn, round after round, and give the first's speed over each other's."""
-    speeds: dict[str, list[float]] = {name: [] for name in contenders}
-    for _ in range(options.rounds):
-        for name, work in contenders.items():
-            frames, began = 0, time.perf_counter()
-            while (seconds := time.perf_counter() - began) < options.seconds:
-                frames += work()
-            speeds[name].append(frames / seconds)
-    ours, *others = speeds
-    print(f"  {ours}: {with_interval(speeds[ours], 0)} frames/s")
-    for name in others:
-        ratios = [a / b for a, b in zip(speeds[ours], speeds[name], strict=True)]
-        print(f"  {name}: {with_interval(speeds[name], 0)}; ratio {with_interval(ratios, 2)}")
 
 
 def learning(preset: str, options: argparse.Namespace) -> Work:
@@ -113,14 +88,16 @@ def peer(options: argparse.Namespace) -> None:
     """dqn-2015 against Stable-Baselines3, with its usual one emulator and with as many as ours."""
     ours = learning("dqn-2015", options)
     counts = (1, DqnSettings().emulators)
-    peers = {f"Stable-Baselines3, {n} emulators": stable_baselines(n, options) for n in counts}
-    race({"dqn-2015": ours} | peers, options)
+    for count in counts:
+        theirs = {f"Stable-Baselines3, {count} emulators": stable_baselines(count, options)}
+        race({"dqn-2015": ours} | theirs, "frames", options.rounds, options.seconds)
 
 
 def share(options: argparse.Namespace) -> None:
     """fast against its emulators alone."""
     alone = emulators_alone(preset_for("fast", options.device).emulators, options)
-    race({"fast": learning("fast", options), "emulators alone": alone}, options)
+    contenders = {"fast": learning("fast", options), "emulators alone": alone}
+    race(contenders, "frames", options.rounds, options.seconds)
 
 
 def memory(options: argparse.Namespace) -> None:

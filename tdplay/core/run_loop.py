@@ -1,5 +1,6 @@
 """The stop, checkpoint and resume loop that every trainer runs in."""
 
+import contextlib
 import dataclasses
 import math
 import time
@@ -11,6 +12,7 @@ from tdplay.core.errors import DivergedError
 from tdplay.core.files import Tensors
 from tdplay.core.models import Model
 from tdplay.core.run_folder import RunFolder, exclusive
+from tdplay.core.run_settings import RunSettings
 from tdplay.core.stopping import stop_requests
 
 SAVE_SECONDS = 30.0
@@ -37,19 +39,6 @@ class Trainer(Protocol):
     def restore(self, state: Tensors) -> None: ...
 
 
-class Budget(NamedTuple):
-    """A run ends at an amount of work or after some minutes, whichever is given."""
-
-    unit: str
-    work: int | None
-    minutes: float | None
-
-    def progress(self, work: int, seconds: float) -> float:
-        by_work = work / self.work if self.work else 0.0
-        by_time = seconds / 60 / self.minutes if self.minutes else 0.0
-        return min(1.0, max(by_work, by_time))
-
-
 @dataclass(frozen=True)
 class Report:
     """Where a run stands. Times leave out start-up, and add up over resumed slices."""
@@ -70,32 +59,46 @@ class Report:
         return {self.unit: self.work, "seconds": self.seconds, "cpu_seconds": self.cpu_seconds}
 
 
-def drive(
+Listener = Callable[[Report], None]
+
+
+def follow(
     run: RunFolder,
-    make_trainer: Callable[[], Trainer],
-    budget: Budget,
-    pause_after_minutes: float | None = None,
+    trainer: Trainer,
+    settings: RunSettings,
+    pause_after_minutes: float | None,
+    on_report: Listener | None,
+) -> Report:
+    """Drive a run as far as it goes, and give its last report."""
+    with contextlib.closing(drive(run, trainer, settings, pause_after_minutes)) as reports:
+        for report in reports:
+            if on_report:
+                on_report(report)
+    return report
+
+
+def drive(
+    run: RunFolder, trainer: Trainer, settings: RunSettings, pause_after_minutes: float | None
 ) -> Generator[Report, None, None]:
     """Train from the run's saved state, reporting each step, until it is done or told to stop.
 
     The run is saved before the last report is given.
     """
     with exclusive(run.path):
-        trainer = make_trainer()
         counters, state = run.rewind()
         if state:
             trainer.restore(state)
-        work, seconds = counters.get(budget.unit, 0), counters.get("seconds", 0.0)
+        work, seconds = counters.get(settings.unit, 0), counters.get("seconds", 0.0)
         cpu_seconds = counters.get("cpu_seconds", 0.0)
         report = Report(
-            run, budget.unit, work, seconds, cpu_seconds, budget.progress(work, seconds)
+            run, settings.unit, work, seconds, cpu_seconds, settings.progress(work, seconds)
         )
         pause_at = seconds + 60 * (pause_after_minutes or math.inf)
         saved_at = seconds
         with stop_requests() as stop:
             going = not report.finished
             while going:
-                before, report = report, _advance(trainer, budget, report)
+                before, report = report, _advance(trainer, settings, report)
                 going = not (report.finished or stop.is_set() or report.seconds >= pause_at)
                 if _crosses(before, report, METRIC_ROWS):
                     run.log(report.counters() | report.metrics)
@@ -108,9 +111,9 @@ def drive(
     yield report
 
 
-def _advance(trainer: Trainer, budget: Budget, report: Report) -> Report:
+def _advance(trainer: Trainer, settings: RunSettings, report: Report) -> Report:
     began, cpu_began = time.perf_counter(), time.process_time()
-    step = trainer.step(report.progress, (budget.work or 1 << 62) - report.work)
+    step = trainer.step(report.progress, settings.work_left(report.work))
     work, seconds = report.work + step.work, report.seconds + time.perf_counter() - began
     if not all(map(math.isfinite, step.metrics.values())):
         raise _diverged(report)
@@ -120,7 +123,7 @@ def _advance(trainer: Trainer, budget: Budget, report: Report) -> Report:
         work,
         seconds,
         report.cpu_seconds + time.process_time() - cpu_began,
-        budget.progress(work, seconds),
+        settings.progress(work, seconds),
         report.metrics | step.metrics,
     )
 

@@ -1,25 +1,25 @@
 """Settings and presets. A frame is one emulator frame; a step is one action, held for several."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 from tdplay.core.errors import InputError
-from tdplay.core.settings import Settings, setting
-from tdplay.core.workers import MAX_THREADS
+from tdplay.core.run_settings import RunSettings
+from tdplay.core.settings import setting
 
 POOLS = 2  # one pool of emulators runs while the other's actions are chosen
 STACK = 4  # screens in a state
 
 
 @dataclass(frozen=True)
-class AtariSettings(Settings):
-    trainer: ClassVar[str]  # the class that is built as `Trainer(game, settings)`
+class AtariSettings(RunSettings):
+    """Its trainer is built as `Trainer(game, settings)`."""
+
+    unit = "frames"
+    free_on_resume = ("threads", "device", "replay")
 
     protocol: Literal["2013", "2015", "machado"] = setting("2015", "2013, 2015 or machado.")
     frames: int | None = setting(None, "Stop after this many emulator frames.", low=1)
-    minutes: float | None = setting(None, "Stop after this many minutes.", low=1e-6)
-    seed: int | None = setting(None, "Makes a run on the CPU repeatable.", high=2**63 - 1)
-    threads: int | None = setting(None, "Default: every allowed CPU.", low=1, high=MAX_THREADS)
     device: Literal["cpu", "cuda"] = setting("cpu", "cpu or cuda. Default: cuda if there is one.")
     emulators: int = setting(16, "Games played side by side.", low=1, high=4096)
     alpha: float = setting(2.5e-4, "The learning rate.", high=10)

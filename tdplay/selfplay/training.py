@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import pkgutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,17 +11,12 @@ from typing import Any
 from tdplay.core.errors import InputError, unknown
 from tdplay.core.randomness import fresh_seed
 from tdplay.core.run_folder import RunFolder, exclusive
-from tdplay.core.run_loop import Budget, Report, Trainer, drive
-from tdplay.core.settings import flag_of
+from tdplay.core.run_loop import Listener, Report, Trainer, follow
 from tdplay.core.workers import open_workers
 from tdplay.games.protocol import Game
 from tdplay.games.registry import load_game
 from tdplay.selfplay.presets import presets_for
 from tdplay.td_lambda.settings import BatchedSettings, TrainingSettings
-
-_BUDGET = ("games", "minutes")
-_CHANGEABLE_ON_RESUME = (*_BUDGET, "threads")
-Listener = Callable[[Report], None]
 
 
 @dataclass(frozen=True)
@@ -53,7 +48,7 @@ def train(
     """
     rules = load_game(game)
     preset, settings = preset_of(rules, preset)
-    settings = _changed(settings, changes)
+    settings = settings.revised(changes)
     if settings.seed is None:
         settings = dataclasses.replace(settings, seed=fresh_seed())
     rules = load_game(rules, settings.features)
@@ -64,7 +59,7 @@ def train(
     with _trainer(rules, settings, ray) as trainer:  # first, so that bad settings leave no folder
         record = {"game": source, "preset": preset, "settings": settings.record()}
         run = RunFolder.create(out, rules.spec.name, record)
-        return _follow(rules, run, trainer, settings, pause_after, on_report)
+        return _trained(rules, follow(run, trainer, settings, pause_after, on_report))
 
 
 def resume(
@@ -82,19 +77,17 @@ def resume(
     """
     run = RunFolder(Path(folder))
     record = run.record()
-    if fixed := [flag_of(name) for name in changes if name not in _CHANGEABLE_ON_RESUME]:
-        raise InputError(f"{', '.join(fixed)} cannot change when a run is resumed")
     if str(record.get("game")).startswith("atari:"):
         raise InputError(f"{run.path} is an Atari run: use `tdplay atari train --resume`")
     if not {"game", "preset", "settings"} <= record.keys():
         raise InputError(f"{run.path / 'settings.json'} is damaged")
     rules = load_game(record["game"] if game is None else game)
-    settings = _changed(preset_of(rules, record["preset"])[1].changed(record["settings"]), changes)
+    settings = preset_of(rules, record["preset"])[1].resumed(record["settings"], changes)
     rules = load_game(rules, settings.features)
     with exclusive(run.path):
         run.write_record(record | {"settings": settings.record()})
     with _trainer(rules, settings, ray) as trainer:
-        return _follow(rules, run, trainer, settings, pause_after, on_report)
+        return _trained(rules, follow(run, trainer, settings, pause_after, on_report))
 
 
 def preset_of(game: Game, name: str | None) -> tuple[str, TrainingSettings]:
@@ -106,15 +99,6 @@ def preset_of(game: Game, name: str | None) -> tuple[str, TrainingSettings]:
     return name, presets[name]
 
 
-def _changed(settings: TrainingSettings, changes: dict[str, Any]) -> TrainingSettings:
-    """A budget that is given replaces the preset's, of either kind."""
-    given = {name: value for name, value in changes.items() if value is not None}
-    if all(name in given for name in _BUDGET):
-        raise InputError("give --games or --minutes, not both")
-    cleared = dict.fromkeys(_BUDGET) if given.keys() & set(_BUDGET) else {}
-    return settings.changed(cleared | given)
-
-
 @contextlib.contextmanager
 def _trainer(game: Game, settings: TrainingSettings, ray: str | None) -> Iterator[Trainer]:
     if ray and not (isinstance(settings, BatchedSettings) and settings.device == "cpu"):
@@ -123,19 +107,8 @@ def _trainer(game: Game, settings: TrainingSettings, ray: str | None) -> Iterato
         yield pkgutil.resolve_name(settings.trainer)(game, settings, workers)
 
 
-def _follow(
-    game: Game,
-    run: RunFolder,
-    trainer: Trainer,
-    settings: TrainingSettings,
-    pause_after: float | None,
-    on_report: Listener | None,
-) -> Trained:
-    budget = Budget("games", settings.games, settings.minutes)
-    with contextlib.closing(drive(run, lambda: trainer, budget, pause_after)) as reports:
-        for report in reports:
-            if on_report:
-                on_report(report)
+def _trained(game: Game, report: Report) -> Trained:
+    run = report.run
     source = run.record()["game"]
     return Trained(
         game, source, run.path, run.model_path, report.work, report.seconds, report.finished

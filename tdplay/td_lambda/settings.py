@@ -1,25 +1,23 @@
 """What a training run can be told. Importing this loads neither numba nor torch."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, Literal, Self
 
 from tdplay.core.errors import InputError
-from tdplay.core.settings import Settings, setting
+from tdplay.core.run_settings import RunSettings
+from tdplay.core.settings import setting
 
 MAX_WIDTH, MAX_LAYERS = 8192, 16
 _HIDDEN_HELP = "Hidden widths, as in 512,256."
 
 
 @dataclass(frozen=True)
-class TrainingSettings(Settings):
-    """What every trainer of a game takes."""
+class TrainingSettings(RunSettings):
+    """What every trainer of a game takes. It is built as `Trainer(game, settings, workers)`."""
 
-    trainer: ClassVar[str]  # "module:Class", built as Class(game, settings, workers)
+    unit = "games"
 
     games: int | None = setting(None, "Stop after this many games.", low=1, high=1e15)
-    minutes: float | None = setting(None, "Stop after this much training.", low=0.001)
-    seed: int | None = setting(None, "Default: a new one, kept in the run's settings.")
-    threads: int | None = setting(None, "Default: every allowed CPU.", low=1, high=1024)
     features: str | None = setting(
         None,
         "The inputs. Backgammon: wide, tesauro or expert. Worlds: index, coordinates or window.",
