@@ -22,6 +22,7 @@ SLICE = 128  # simulations between looks at whether the choice can still change
 SURE = 0.8  # ownership from which a point counts as settled
 CLOSE_ENOUGH = 0.02  # of utility: what a tidier move may seem to lose
 WIN_WEIGHT, LEAD_WEIGHT = 0.5, 0.25
+POLICY_TEMPERATURE = 1.4  # the policy is trained to be sharp; a search should look wider
 PASS_HANDICAP = 2.0  # logits; after a pass, the pass that ends the game is at most this unlikely
 
 
@@ -139,4 +140,4 @@ class GoAgent(Player):
         logits[passed, -1] = np.maximum(logits[passed, -1], logits[passed].max(1) - PASS_HANDICAP)
         if self.settings.noise:
             logits += self.settings.noise * self._generator.gumbel(size=logits.shape)
-        return np.column_stack([utility, equity, lead]), logits
+        return np.column_stack([utility, equity, lead]), logits / np.float32(POLICY_TEMPERATURE)
