@@ -67,7 +67,7 @@ class TorchNetwork(nn.Module):
         for layer in hidden:
             x = self.activation(layer(x))
         with torch.autocast(x.device.type, enabled=False):  # 16 bits would blur close values
-            return output(x.to(output.weight.dtype))
+            return output(x.float())
 
 
 def to_numpy(tensor: torch.Tensor) -> np.ndarray:

@@ -127,5 +127,5 @@ class _Checker:
     def check_changes(self, after: np.ndarray) -> None:
         old, new = self.inputs("features", self.position), self.inputs("features", after)
         change = self.inputs("changed_features", self.position, after)
-        agrees = change is None or np.allclose(old + change, new, atol=1e-5)  # type: ignore[operator,arg-type]
+        agrees = change is None or np.allclose(old + change, new, atol=1e-5)  # type: ignore[arg-type]
         self.require(agrees, "changed_features disagrees with features")

@@ -72,7 +72,7 @@ def _class_in(path: Path, source: bytes) -> Callable[..., Game]:
         except Exception as error:
             del sys.modules[name]
             raise InputError(f"{path} does not load: {type(error).__name__}: {error}") from error
-    classes = [
+    classes: list[Any] = [
         member
         for member in vars(sys.modules[name]).values()
         if isinstance(member, type) and member.__module__ == name and hasattr(member, "successors")

@@ -48,11 +48,11 @@ class GoAgent(Player):
 
         torch.set_num_threads(self.settings.threads)
         module = TorchNetwork.from_network(self.model.networks["main"])
-        return PolicyNet(self.game, module, open_device(self.settings.device))  # type: ignore[arg-type]
+        return PolicyNet(self.game, module, open_device(self.settings.device))
 
     @functools.cached_property
     def search(self) -> TreeSearch:
-        return TreeSearch(self.game, self._guide)  # type: ignore[arg-type]
+        return TreeSearch(self.game, self._guide)
 
     def new_game(self, seed: int) -> None:
         self.lines(Record(self.game).positions(), 2)  # loads torch and the kernels, off the clock
@@ -127,7 +127,7 @@ class GoAgent(Player):
     def _wins_by_passing(self, position: np.ndarray) -> bool:
         ended = position.copy()
         ended[rules.PASSES] = 2
-        return steps.result(self.game, ended) == WIN  # type: ignore[arg-type]
+        return steps.result(self.game, ended) == WIN
 
     def _guide(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         orders = self.net.random_orders(len(positions), self._generator)

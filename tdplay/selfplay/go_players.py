@@ -56,7 +56,7 @@ def move_by(player: Player, record: Record, colour: int | None = None) -> int | 
     positions = record.positions(colour)
     if isinstance(player, GoAgent):
         return player.best_move(positions)
-    game: Game = record.game  # type: ignore[assignment]
+    game: Game = record.game
     keys = {steps.history_key(game, position) for position in positions} - {0}
     after, moves = steps.successors(game, positions[-1])
     legal = [steps.history_key(game, position) not in keys for position in after]

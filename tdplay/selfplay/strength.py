@@ -10,7 +10,7 @@ from tdplay.selfplay.match_result import MatchResult
 from tdplay.selfplay.matches import match
 from tdplay.selfplay.players import shipped_model
 
-BACKGAMMON_GAMES, OTHER_GAMES = 400, 60
+BACKGAMMON_GAMES, OTHER_GAMES = 300, 60
 
 
 def measure_strength(
@@ -24,8 +24,13 @@ def measure_strength(
         opponents["default"] = _without_search(shipped_model(game))
     games = BACKGAMMON_GAMES if backgammon else OTHER_GAMES
     for name, opponent in opponents.items():
-        ours = _without_search(model)
-        yield name, match(game, ours, opponent, games, cubeless=backgammon, seed=0, threads=threads)
+        ours, luck = _without_search(model), backgammon or None
+        yield (
+            name,
+            match(
+                game, ours, opponent, games, cubeless=backgammon, luck=luck, seed=0, threads=threads
+            ),
+        )
 
 
 def _without_search(model: Path) -> str:

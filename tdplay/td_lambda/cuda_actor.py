@@ -70,14 +70,14 @@ class CudaActor:
         record = new_record(self.game, turns, games, self.device)
         fan = spec.max_chances if mode.averaged else 1
         # Half precision chooses as float32 does; bfloat16 would change some plays.
-        layers = [(layer.weight.T.half(), layer.bias.half()) for layer in nets["main"].dense]
+        weights = [weight.half() for weight in nets["main"].dense.parameters()]
         afters = self._empty(torch.int64, games, spec.max_chances, spec.width)
         values = self._empty(torch.float32, games, spec.max_chances, len(self.game.worth))
         tables, best, recording = on_device((tables, (afters, values), record))
         for turn in range(turns):
             self._launch(kernels.plan, tables, mode)
             listing = self._expand(tables, fan)
-            worth = [self._evaluate(layers, rows) for rows in listing.positions.split(NET_ROWS)]
+            worth = [self._evaluate(weights, rows) for rows in listing.positions.split(NET_ROWS)]
             self._launch(kernels.pick, tables, fan, listing, torch.cat(worth), best)
             self._launch(kernels.finish, tables, mode, recording, turn, listing, best)
         return record
@@ -97,11 +97,9 @@ class CudaActor:
         self._launch(kernels.encode, positions, self.private, encoded)
         return encoded
 
-    def _evaluate(
-        self, layers: list[tuple[torch.Tensor, torch.Tensor]], positions: torch.Tensor
-    ) -> torch.Tensor:
+    def _evaluate(self, weights: list[torch.Tensor], positions: torch.Tensor) -> torch.Tensor:
         x, possible, _ = self.encode(positions, torch.float16)
-        for matrix, bias in layers[:-1]:
-            x = torch._addmm_activation(bias, x, matrix)  # ReLU, without another pass over memory
-        outputs = torch.addmm(layers[-1][1], x, layers[-1][0]).float()
+        for matrix, bias in zip(weights[:-2:2], weights[1:-2:2], strict=True):
+            x = torch._addmm_activation(bias, x, matrix.T)  # ReLU, with no second pass
+        outputs = torch.addmm(weights[-1], x, weights[-2].T).float()
         return values_of(self.game, outputs, possible)

@@ -16,7 +16,7 @@ from tdplay.games.protocol import Game
 from tdplay.td_lambda.actors import Actor, CpuActor, new_tables, possible_logits, values_of
 from tdplay.td_lambda.batched import BatchedTrainer, Round
 from tdplay.td_lambda.settings import BatchedSettings
-from tdplay.td_lambda.turns import RIVALS, Mode, Record
+from tdplay.td_lambda.turns import RIVALS, Mode, Record, Tables
 
 ROUND_TURNS = 12
 WINDOW_BATCHES = 32
@@ -88,7 +88,7 @@ class DeepTrainer(BatchedTrainer):
         self.averaged |= progress >= self.settings.average_from
         tables = self.tables
         if self.averaged:
-            tables = tables._make(array[: 1 + len(array) // AVERAGED_SHARE] for array in tables)
+            tables = Tables(*(array[: 1 + len(array) // AVERAGED_SHARE] for array in tables))
         record = self.actor.play(self.nets, tables, self._mode(), ROUND_TURNS)
         rows = {
             "positions": record.positions.flatten(0, 1),

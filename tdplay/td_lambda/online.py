@@ -27,7 +27,7 @@ class _Learner:
     def __init__(self, game: Game, spec: NetworkSpec, weights: np.ndarray, online: bool) -> None:
         self.game = game
         self.net, self.episode = shallow.shallow_net(spec, weights), episodes.new_episode(game)
-        self.traces = new_traces(*weights.shape, spec.outputs) if online else None
+        self.traces = new_traces(len(weights), weights.shape[1], spec.outputs) if online else None
 
     def learn(
         self, weights: np.ndarray, rates: Rates, games: int, stream: np.ndarray

@@ -90,7 +90,5 @@ def _initial_network(path: str) -> Network:
 @torch.no_grad()
 def _scale_for_depth(module: TorchNetwork) -> None:
     """He's variance, with each block close to the identity: then no normalisation is needed."""
-    for i, weight in enumerate(
-        module.convolutions[i].weight for i in range(len(module.convolutions))
-    ):
-        weight *= 6**0.5 * (0.1 if i > 0 and i % 2 == 0 else 1)
+    for i, layer in enumerate(module.convolutions):
+        layer.get_parameter("weight").mul_(6**0.5 * (0.1 if i > 0 and i % 2 == 0 else 1))

@@ -79,5 +79,5 @@ def board_changes(
         change = np.int64(layouts[bit, 1]) << 8 | old << 4 | new
         _copy_units(indices, count, _NUMBERS, np.int64(layouts[bit, 0]) + _RUNS[change, 0])
         _copy_units(values, count, _CHANGES, change * UNITS)
-        count += np.int64(_RUNS[change, 1])
+        count += int(np.int64(_RUNS[change, 1]))
     return count

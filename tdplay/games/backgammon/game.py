@@ -22,11 +22,13 @@ _GAMMON_WINS = 1 << rules.WIN_GAMMON | 1 << rules.WIN_BACKGAMMON
 _GAMMON_LOSSES = 1 << rules.LOSE_GAMMON | 1 << rules.LOSE_BACKGAMMON
 
 
-class Backgammon(NamedTuple):
+class _Options(NamedTuple):
     feature_set: int = WIDE
 
-    players = 2  # type: ignore[misc]
-    worth = (3.0, 2.0, 1.0, -1.0, -2.0, -3.0)  # type: ignore[misc]
+
+class Backgammon(_Options):
+    players = 2
+    worth = (3.0, 2.0, 1.0, -1.0, -2.0, -3.0)
 
     @property
     def spec(self) -> GameSpec:

@@ -57,8 +57,8 @@ def _define_operators() -> None:
         (operator.or_, operator.ior, "or_"),
         (operator.xor, operator.ixor, "xor"),
     ):
-        for function in (symbol, in_place):
-            _compiled_as(_POINTS, _POINTS, _POINTS, emit=getattr(ir.IRBuilder, name))(function)
+        for form in (symbol, in_place):
+            _compiled_as(_POINTS, _POINTS, _POINTS, emit=getattr(ir.IRBuilder, name))(form)
     for function, kinds, result, emit in (
         (operator.lshift, (_POINTS, _INT), _POINTS, lambda c, a, n: c.shl(a, c.zext(n, _WIDE))),
         (operator.rshift, (_POINTS, _INT), _POINTS, lambda c, a, n: c.lshr(a, c.zext(n, _WIDE))),
@@ -123,7 +123,7 @@ def nth(points: Points, n: int) -> Points:
     bit = 0
     for half in (32, 16, 8, 4, 2, 1):
         bit += half * (count_bits(word & ((1 << bit + half) - 1)) <= n)
-    return single(bit + (64 & upper))
+    return single(bit + int(64 & upper))
 
 
 @inline

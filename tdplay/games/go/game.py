@@ -1,7 +1,7 @@
 """Go as the game protocol sees it: area scoring, positional superko, no suicide."""
 
 import math
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -46,13 +46,19 @@ def max_handicap(size: int) -> int:
     return 9 if size == 9 else 4 if size >= 7 else 0
 
 
-class Go(NamedTuple):
+class _Options(NamedTuple):
     size: int = 9
     komi: float = 7.0
     handicap: int = 0
 
-    players = 2  # type: ignore[misc]
-    worth = (1.0, 0.0, -1.0)  # type: ignore[misc]
+
+class Go(_Options):
+    players = 2
+    worth = (1.0, 0.0, -1.0)
+
+    if TYPE_CHECKING:  # kernels see the protocol's optional rules too
+
+        def __getattr__(self, name: str) -> Any: ...
 
     @property
     def spec(self) -> GameSpec:

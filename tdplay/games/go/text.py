@@ -11,7 +11,7 @@ from tdplay.games.text import GameText
 
 
 class Text(GameText):
-    game: Go  # type: ignore[assignment]
+    game: Go
 
     def draw(self, position: np.ndarray, player: int) -> str:
         size, (black, white) = self.game.size, Frame(position).stones
