@@ -57,7 +57,8 @@ def gnubg(board: Board, trials: int, _: str) -> tuple[float, float]:
         began = os.times()
         with tempfile.NamedTemporaryFile("w") as script:  # it prints results only to a terminal
             print(commands, file=script, flush=True)
-            output = pexpect.run(f"gnubg -t -q -r -c {script.name}", None, encoding="utf-8")
+            command = f"gnubg -t -q -r -c {script.name}"
+            output, _ = pexpect.run(command, None, withexitstatus=True, encoding="utf-8")
         return sum(os.times()[2:4]) - sum(began[2:4]), output
 
     setup = GNUBG_SETUP.format(trials=trials, position=board.id())
@@ -78,13 +79,14 @@ def main() -> None:
     for engine in (ours, sage, gnubg):
         seconds, errors = np.array([engine(b, options.trials, options.model) for b in boards]).T
         needed[engine] = seconds * (errors / TARGET) ** 2
-        ratios = np.log(needed[engine] / needed[ours])
-        spread = np.exp(2 * ratios.std(ddof=1) / len(ratios) ** 0.5)
+        samples = np.random.default_rng(0).integers(len(boards), size=(2000, len(boards)))
+        ratios = needed[engine][samples].sum(axis=1) / needed[ours][samples].sum(axis=1)
+        low, high = np.percentile(ratios, [2.5, 97.5])
         print(
             f"{engine.__name__:6} {1000 * seconds.mean() / options.trials:6.1f} ms a trial, "
             f"deviation {np.sqrt(np.mean(errors**2) * options.trials):.3f}, "
-            f"{needed[engine].mean():6.1f} s to ±{TARGET}; {np.exp(ratios.mean()):.1f} times ours "
-            f"(geometric mean; 95%: within a factor of {spread:.2f})",
+            f"{needed[engine].mean():6.1f} s to ±{TARGET}; "
+            f"{needed[engine].sum() / needed[ours].sum():.1f} times ours ({low:.1f} to {high:.1f})",
             flush=True,
         )
 

@@ -17,7 +17,9 @@ from tdplay.search.deepening import Decision
 from tdplay.search.evaluator import Evaluator, net_evaluator
 from tdplay.search.expectiminimax import Question
 from tdplay.search.filters import plan_for, sieves_for
+from tdplay.search.greedy import new_greedy
 from tdplay.search.nodes import Nets
+from tdplay.search.one_ply import OnePly
 from tdplay.search.settings import SearchSettings
 from tdplay.search.stakes import Points, Stakes
 from tdplay.search.watch import UNWATCHED, Watch
@@ -70,6 +72,14 @@ class Agent:
         sieves = sieves_for(self.game, self.settings, "pruner" in self.model.networks)
         return Crew(self.game, self._nets, *sieves, self.threads)
 
+    @functools.cached_property
+    def _one_ply(self) -> OnePly | None:
+        """A short cut, where there is nothing to search and no repetition to avoid."""
+        if self.plies > 1 or not self.settings.filters or hasattr(self.game, "history_key"):
+            return None
+        pruner = self._nets.pruner if "pruner" in self.model.networks else None
+        return OnePly(self.game, new_greedy(self.game, self._nets.main, pruner))
+
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.game, self.model, self.settings, self.threads)
 
@@ -79,7 +89,8 @@ class Agent:
         if settings.bearoff != self.settings.bearoff:
             return type(self)(self.game, self.model, settings, self.threads)
         twin = object.__new__(type(self))
-        vars(twin).update({name: value for name, value in vars(self).items() if name != "crew"})
+        twin.game, twin.model, twin.threads = self.game, self.model, self.threads
+        twin._nets = self._nets
         twin.settings, twin.plan = settings, plan_for(self.game, settings, self.model.plies)
         twin.plies = twin.plan.plies
         return twin
@@ -99,6 +110,8 @@ class Agent:
         self, position: np.ndarray, chance: int = 0, history: History = (), watch: Watch = UNWATCHED
     ) -> Choice:
         """Quicker than `rank`: it stops looking once only one move is left."""
+        if self._one_ply:
+            return Choice(*self._one_ply.best(position, chance), 1)
         decision = Decision(self.crew, self._stakes(), position, chance, _keys(history))
         return self._choice(decision, decision.choose(self.plan, watch))
 

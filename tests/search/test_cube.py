@@ -17,7 +17,7 @@ from tdplay.games.backgammon.match_equity import (
 )
 from tdplay.games.backgammon.rules import ROLLS
 from tdplay.games.backgammon.situation import START, Owner, Situation
-from tdplay.selfplay.agent import make_agent
+from tdplay.selfplay.agent import load_agent, make_agent
 
 GAME = load_game("backgammon")
 
@@ -145,6 +145,17 @@ def test_luck_averages_to_nothing(agent, opening):
     lucks = [agent.luck(s.changed(dice=dice)) for dice in ROLLS[: len(odds)]]
     assert odds @ lucks == pytest.approx(0, abs=1e-6)
     assert lucks[chance_of((3, 1))] != 0
+
+
+def test_the_quick_one_ply_choice_is_the_top_of_the_ranking():
+    shipped, position = load_agent(GAME, "default:ply=1"), steps.start(GAME)
+    for turn in range(40):
+        best, ranked = shipped.best(position, turn % 15), shipped.rank(position, turn % 15)
+        listed = next(choice for choice in ranked if choice.move == best.move)
+        assert np.array_equal(best.after, listed.after)
+        assert best.value == pytest.approx(listed.value, abs=1e-5)
+        assert best.equity == pytest.approx(ranked[0].equity, abs=1e-5)
+        position = best.after
 
 
 def test_the_play_that_was_made_is_searched_in_full(agent):
