@@ -35,6 +35,14 @@ def control_of(player: Player) -> int:
     return RANDOM if type(player) is RandomPlayer else ASK
 
 
+def _compiled_nets(game: Game, players: Sequence[Player]) -> list[NetPlayer]:
+    """The loop takes nets of one game class, and some sets of inputs have a class of their own."""
+    nets = [one for one in players if isinstance(one, NetPlayer) and control_of(one) == NET]
+    if len({type(net.game) for net in nets}) < 2:
+        return nets
+    return [net for net in nets if type(net.game) is type(game)]
+
+
 class PlainGames:
     """Two seated players' games from one seed."""
 
@@ -48,10 +56,15 @@ class PlainGames:
     ) -> None:
         self.game, self.table, self.seats, self.seed = game, table, seats, seed
         self.worth = np.array([*game.worth, 0.0])  # so that CUT_OFF, the last, is a draw
-        self._controls = control_of(seats[0].player), control_of(seats[1].player)
         self._random_turns = sum(1 << turn for turn in set(random_turns))
-        ours = [seat.player for seat in seats if isinstance(seat.player, NetPlayer)]
-        nets = [player.chooser for player in ours if control_of(player) == NET]
+        compiled = _compiled_nets(game, [seat.player for seat in seats])
+        first, second = (
+            ASK
+            if control_of(seat.player) == NET and seat.player not in compiled
+            else control_of(seat.player)
+            for seat in seats
+        )
+        self._controls, nets = (first, second), [player.chooser for player in compiled]
         self._choosers = (nets[0], nets[-1]) if nets else None
         empty = self._deal(range(0))
         game_loop.play_on(game, table, self._choosers, empty, 0)  # compiles, off the clock

@@ -53,8 +53,8 @@ def nim(tmp_path_factory):
 def untrained():
     """Makes a small backgammon model with random weights."""
 
-    def make(seed, **training):
-        game, generator = load_game("backgammon"), np.random.default_rng(seed)
+    def make(seed, features=None, **training):
+        game, generator = load_game("backgammon", features), np.random.default_rng(seed)
         spec = NetworkSpec((game.spec.feature_count,), (16,), 6, "sigmoid")
         weights = {
             name: generator.normal(0, 0.3, shape).astype(np.float32)

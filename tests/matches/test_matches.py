@@ -57,6 +57,13 @@ def test_the_result_depends_on_the_seed_and_not_on_threads_or_compiling(weak):
     assert alone.games == 41 and alone.score > 1
 
 
+def test_nets_with_different_inputs_can_meet(untrained, tmp_path):
+    untrained(0, "expert").save(expert := tmp_path / "expert.safetensors")
+    result = cubeless(expert, "default:ply=1", 10)
+    assert scores(cubeless(Asked(expert), "default:ply=1", 10, luck=False)) == scores(result)
+    assert result.score < -1
+
+
 def test_luck_adjustment_is_unbiased_even_with_a_judge_that_knows_nothing(weak):
     result = cubeless("random", "random", 200, judge=weak)
     assert result.score != result.raw_score
