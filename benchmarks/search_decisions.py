@@ -103,11 +103,14 @@ def chart(positions: int | None, model: str, out: Path) -> None:
             name = model if engine == "default" else engine
             points = [measure(f"{name}:ply={ply}", labelled) for ply in range(1, deepest + 1)]
             losses, margins, times = np.array(points).T * [[1000], [1000], [1]]
-            axes.errorbar(times, losses, margins, marker="o", capsize=2, label=ENGINES[engine])
+            line, *_ = axes.errorbar(times, losses, margins, marker="o", label=ENGINES[engine])
+            shift = (-26, -10) if engine == "default" else (5, 5)
+            style = {"textcoords": "offset points", "fontsize": 8, "color": line.get_color()}
             for ply, place in enumerate(zip(times, losses, strict=True), 1):
-                axes.annotate(f"{ply}-ply", place, (5, 5), textcoords="offset points", fontsize=8)
+                axes.annotate(f"{ply}-ply", place, shift, **style)
         axes.set(title=title, xscale="log", ylim=0, xlabel="CPU milliseconds a decision")
         axes.set_ylabel("Thousandths of a point lost a decision")
+        axes.margins(x=0.12)
         axes.grid(alpha=0.3)
         axes.legend()
     out.parent.mkdir(parents=True, exist_ok=True)

@@ -18,7 +18,7 @@ from tdplay.search.tree import Sieve, Stack, forget, new_tree
 from tdplay.search.watch import Watch
 
 _USUAL_PLIES = 4
-_SLICE = 1000  # leaves between looks at the clock
+_TIMED_SLICE, _SLICE = 1000, 30_000  # leaves between pauses, each of which needs the GIL
 _SHARED_FROM = 3  # plies; shallower work is over before another thread could start on it
 
 
@@ -112,7 +112,7 @@ class Crew:
         if threads == 1 or steps.result(self.game, question.position) >= 0:
             return [_Part(question, 1.0, True)]
         chances = len(steps.chances(self.game, question.position))
-        parts = min(threads, chances)
+        parts = min(threads if question.plies == _SHARED_FROM else 3 * threads, chances)
         return [
             _Part(question._replace(first_chance=first, end_chance=end), 1 / parts, end == chances)
             for first, end in itertools.pairwise(chances * i // parts for i in range(parts + 1))
@@ -122,8 +122,9 @@ class Crew:
         index, part = piece
         with self.searcher(job.stakes, part.question.plies) as searcher:
             stack, level = searcher.tree.stack, BEGIN
+            work = _TIMED_SLICE if job.watch.deadline < np.inf else _SLICE
             while not (job.watch.is_over() or job.abandoned.is_set()):
-                level = search(self.game, job.stakes, searcher, part.question, level, _SLICE)
+                level = search(self.game, job.stakes, searcher, part.question, level, work)
                 if job.watch.progress:
                     job.done[index] = part.share * _fraction_done(stack, level)
                     job.watch.progress(sum(job.done.copy().values()) / job.questions, job.label)
