@@ -24,12 +24,12 @@ class Level(NamedTuple):
 
 
 LEVELS = {
-    "beginner": Level(1, 0.22, 1350),
-    "casual": Level(1, 0.16, 1600),
-    "intermediate": Level(1, 0.11, 1770),
-    "advanced": Level(1, 0.06, 1900),
+    "beginner": Level(1, 0.22, 1430),
+    "casual": Level(1, 0.16, 1590),
+    "intermediate": Level(1, 0.11, 1725),
+    "advanced": Level(1, 0.06, 1865),
     "expert": Level(1, 0, 2000),
-    "champion": Level(3, 0, 2030),
+    "champion": Level(3, 0, 2025),
 }
 DEFAULT_LEVEL = "champion"
 
