@@ -22,6 +22,9 @@ def show_hint(hint: Hint, top: int) -> None:
         print("\n".join(hint_lines(hint, top)), flush=True)
     elif isinstance(hint, GameHint):
         print(printable("\n".join(_game_lines(hint, top))), flush=True)
+    elif not hasattr(hint, "game"):  # a world's; asking its class would import the solvers
+        actions = [f"{action.play:16}{action.equity:+12.4f}" for action in hint.plays[:top]]
+        print(printable("\n".join(actions)), flush=True)
     else:
         from tdplay.cli import go_hint
         from tdplay.cli.prompt import make_console

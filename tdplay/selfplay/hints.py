@@ -19,7 +19,7 @@ _SHARE = 64  # positions of a batch that a thread takes at a time
 
 
 class Hint(Protocol):
-    """A `BackgammonHint`, a `GoHint` or a `GameHint`."""
+    """A `BackgammonHint`, a `GoHint`, a `WorldHint` or a `GameHint`."""
 
     @property
     def plays(self) -> Sequence[Any]:
@@ -76,6 +76,10 @@ def load_hinter(
         from tdplay.selfplay.go_hints import GoHinter
 
         return _ForGo(GoHinter(game, None if player is None else str(player)))  # type: ignore[arg-type]
+    if type(game).__module__.startswith("tdplay.games.gridworld."):
+        from tdplay.selfplay.world_hints import WorldHinter
+
+        return WorldHinter.load(game, player)
     ply = DEFAULT_PLIES if is_backgammon and player is None else None
     agent: Any = load_agent(game, player or "default", threads, ply)
     agent.chance_equities(steps.start(agent.game))  # compile now, and not against a clock

@@ -60,7 +60,7 @@ def test_each_line_of_input_gets_an_answer(tdplay_command):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a signal")
 def test_ctrl_c_ends_a_deep_search_with_what_it_has():
-    command = ["hint", "backgammon", "-", "--json", "--player", "default:ply=12"]
+    command = ["hint", "backgammon", "-", "--json", "--player", "default:ply=12", "--threads=1"]
     with subprocess.Popen(
         [sys.executable, "-m", "tdplay", *command],
         stdin=subprocess.PIPE,
@@ -90,3 +90,8 @@ def test_a_plug_in_game_is_searched_to_its_end(repository, random_model, tmp_pat
     assert [play.equity for play in hint.plays] == [0] * 9  # every first move draws
     with pytest.raises(tdplay.InputError, match="cannot read"):
         tdplay.hint(game, "nonsense", player=tmp_path)
+
+
+def test_a_worlds_actions_are_ranked_by_their_values():
+    best, *_, worst = tdplay.hint("grid:cliff", "start").plays
+    assert (best.play, worst.play) == ("up", "right")  # to the right is the cliff
