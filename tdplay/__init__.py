@@ -3,8 +3,12 @@
 Each public name loads its module on first use, so a script pays only for what it calls.
 """
 
+import os
 from importlib import import_module
 from typing import Any
+
+# By default torch's idle threads spin. Where cores are shared, that slows training a hundredfold.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 _HOMES = {
     "InputError": "core.errors",

@@ -86,7 +86,9 @@ def test_the_trainer_stores_clipped_rewards_and_the_protocols_ends(
     lamps, protocol, timed, ended, cut
 ):
     lamps.timed = timed
-    settings = DqnSettings(protocol, seed=0, threads=1, emulators=2, replay=100, channels=(2, 2))
+    settings = DqnSettings(
+        protocol=protocol, seed=0, threads=1, emulators=2, replay=100, channels=(2, 2)
+    )
     trainer = DqnTrainer("lamps", settings)
     trainer.step(0, 1000)
     rows = {name: column[:30:2] for name, column in trainer.replay.ring.columns.items()}
