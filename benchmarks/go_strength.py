@@ -26,7 +26,7 @@ def match(options):
     )
     low, high = result.interval
     print(f"{result.score:.1%} ({low:.1%} to {high:.1%}) of {result.games} games")
-    print(f"Each was {result.meaning}. Draws: {result.draws}. Faults: {result.faults}")
+    print(f"{result.meaning} Draws: {result.draws}. Faults: {result.faults}")
     for side in result.players:
         print(
             f"{side.name}: {side.wins} wins, {side.cpu_seconds_per_decision:.3f} CPU seconds "
