@@ -42,7 +42,7 @@ def test_n_plies_equal_n_sweeps_of_value_iteration(name):
 
 def test_the_online_learner_of_backgammon_learns_the_random_walk():
     walk, games, done = tdplay.load_game("grid:random-walk"), 60_000, 0
-    settings = OnlineSettings(games, seed=1, hidden=(16,), alpha=0.005, updates="online")
+    settings = OnlineSettings(games=games, seed=1, hidden=(16,), alpha=0.005, updates="online")
     trainer = OnlineTrainer(walk, settings, Workers(1))
     while done < games:
         done += trainer.step(done / games, games - done).work
