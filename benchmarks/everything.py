@@ -102,6 +102,13 @@ FEATURES = {
     ),
 }
 
+# A child's peak memory starts at its parent's, so a small process launches each command.
+LAUNCHER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1], shell=True, check=True)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss)
+"""
 API_SCRIPT = """
 import tempfile, time, tdplay, tdplay.gpu_dqn_atari
 from pathlib import Path
@@ -148,13 +155,12 @@ def random_decisions(count: int, generator: np.random.Generator) -> str:
 
 def run_command(arguments: str, folder: Path) -> tuple[float, float]:
     """CPU seconds, and peak memory in MB."""
-    line = f"exec {shlex.quote(sys.executable)} -m tdplay {arguments} > /dev/null 2> errors.txt"
-    _, status, usage = os.wait4(subprocess.Popen(line, shell=True, cwd=folder).pid, 0)
-    if status:
+    line = f"{shlex.quote(sys.executable)} -m tdplay {arguments} > /dev/null 2> errors.txt"
+    done = subprocess.run([sys.executable, "-c", LAUNCHER, line], cwd=folder, capture_output=True)
+    if done.returncode:
         sys.exit(f"tdplay {arguments}: {(folder / 'errors.txt').read_text()}")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (
-        1e6 if sys.platform == "darwin" else 1e3
-    )
+    seconds, peak = map(float, done.stdout.split())
+    return seconds, peak / (1e6 if sys.platform == "darwin" else 1e3)
 
 
 def measure(name: str, feature: Feature, folder: Path) -> str:
