@@ -67,7 +67,8 @@ def decisions(options: argparse.Namespace) -> None:
     afters, pairs = np.empty_like(positions), list(zip(positions, chances.tolist(), strict=True))
     asked = [(gnu_boards(position), *ROLLS[chance]) for position, chance in pairs]
     agent = load_agent(GAME, f"{options.model}:ply=1")
-    agent.best(*pairs[0])
+    for pair in pairs:  # loads its kernels and the bear-off table
+        agent.best(*pair)
     contenders = {
         "tdplay, as in a match": lambda: choose_all(GAME, greedy, positions, chances, afters),
         "tdplay, a Python call each": lambda: len([agent.best(*pair) for pair in pairs]),

@@ -76,7 +76,7 @@ def best_row(game: Game, positions: np.ndarray, values: np.ndarray, first: int, 
 
 
 @inline
-def _prune(game: Game, greedy: Greedy, positions: np.ndarray, moves: np.ndarray) -> int:
+def prune(game: Game, greedy: Greedy, positions: np.ndarray, moves: np.ndarray) -> int:
     """Move the candidates that the pruner passes to the front; return how many."""
     values, equities = greedy.candidates.values, greedy.equities
     greedy.pruner.evaluate(game, positions, values)
@@ -114,7 +114,7 @@ def choose(game: Game, greedy: Greedy, position: np.ndarray, first: int, end: in
     for chance in range(first, end):
         count = game.successors(position, chance, positions[used:], moves[used:])
         if greedy.keep and count > 1:
-            count = _prune(game, greedy, positions[used : used + count], moves[used:])
+            count = prune(game, greedy, positions[used : used + count], moves[used:])
         greedy.ends[chance] = used = used + count
         if chance == end - 1 or used > len(greedy.equities):
             greedy.evaluator.evaluate(game, positions[:used], values)

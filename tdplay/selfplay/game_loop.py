@@ -13,7 +13,7 @@ from tdplay.core.randomness import below, draw, scramble
 from tdplay.games.optional import has_occurred
 from tdplay.games.protocol import Game, turn_passes
 from tdplay.games.steps import MoveBuffer, move_buffer
-from tdplay.search.greedy import Greedy, _prune, best_row
+from tdplay.search.greedy import Greedy, best_row, prune
 
 ASK, RANDOM, NET = range(3)  # how a player's moves are made
 GAME, TURN, CHOICES_OF = range(3)  # in `Table.state`; CHOICES_OF + player counts those made here
@@ -92,7 +92,7 @@ def _list_options(game: Game, table: Table, position: np.ndarray, chance: int) -
 def _best(chooser: Chooser, positions: np.ndarray, moves: np.ndarray) -> int:
     """The row of the best option, once the pruning net has moved its favourites to the front."""
     game, greedy = chooser
-    count = _prune(game, greedy, positions, moves) if greedy.keep else len(positions)
+    count = prune(game, greedy, positions, moves) if greedy.keep else len(positions)
     if count > 1:
         greedy.evaluator.evaluate(game, positions[:count], greedy.candidates.values)
     return best_row(game, positions, greedy.candidates.values, 0, count)
