@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tdplay.core import lanes
-from tdplay.core.bits import count_bits
+from tdplay.core.bits import count_bits, lowest_bit
 from tdplay.core.compiler import inline
 from tdplay.core.lanes import BLOCK, DOTS, REGISTER, Vector, aligned_zeros, load, padded, store
 from tdplay.core.models import Network
@@ -19,6 +19,7 @@ SILENT = -30.0  # the bias of a padding unit: its output and its gradient are ex
 SUMS, HIDDEN, ACTIVE = range(3)
 RUN = 64  # the most positions in one pass
 END = -1
+_MASK_LANES = 64
 _GRID = 2.0**15
 
 
@@ -135,6 +136,15 @@ def first_layer(net: Mlp, scratch: Scratch, position: int) -> None:
 @inline
 def _list_active(scratch: Scratch, width: int) -> int:
     count = 0
+    if REGISTER < 16:  # only AVX-512 compresses a vector in one instruction
+        for at in range(0, width, _MASK_LANES):
+            active = lanes.positive_lanes(load(scratch.units[HIDDEN], at, _MASK_LANES))
+            while active:
+                unit, place = np.uint64(at + lowest_bit(active)), np.uint64(count)
+                scratch.active[place] = unit
+                scratch.units[ACTIVE, place] = scratch.units[HIDDEN, unit]
+                active, count = active & active - 1, count + 1
+        return count
     for at in range(0, width, REGISTER):
         hidden = load(scratch.units[HIDDEN], at, REGISTER)
         active = lanes.positive_lanes(hidden)
