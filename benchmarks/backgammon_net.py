@@ -25,7 +25,7 @@ from tdplay.games.backgammon.rules import ROLLS
 from tdplay.games.protocol import Game
 from tdplay.search.greedy import Greedy, choose, greedy_for
 from tdplay.selfplay.engines.boards import gnu_boards
-from tdplay.td_lambda.actors import possible_logits
+from tdplay.td_lambda.batched.actors import possible_logits
 
 GAME = tdplay.load_game("backgammon")
 GPU_SETTINGS = {"device": "cuda", "batch": 8192, "parallel_games": 32768, "alpha": 0.004}

@@ -11,7 +11,7 @@ import argparse
 import contextlib
 
 import tdplay
-from tdplay.selfplay.pairings import play_game
+from tdplay.selfplay.matches.pairings import play_game
 
 
 def match(options):

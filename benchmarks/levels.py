@@ -8,7 +8,7 @@ import itertools
 import math
 
 import tdplay
-from tdplay.selfplay.levels import LEVELS
+from tdplay.selfplay.backgammon.levels import LEVELS
 
 ANCHOR = "expert"
 

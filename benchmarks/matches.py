@@ -19,8 +19,8 @@ from pathlib import Path
 import numpy as np
 
 import tdplay
-from tdplay.selfplay.pairings import POINTS, POINTS_LUCK
-from tdplay.selfplay.results import Results
+from tdplay.selfplay.matches.pairings import POINTS, POINTS_LUCK
+from tdplay.selfplay.ratings.results import Results
 from tdplay.selfplay.statistics import ELO_PER_LOG_ODDS, estimate
 
 EVENTS = 1000

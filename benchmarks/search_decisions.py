@@ -23,7 +23,7 @@ import numpy as np
 import tdplay
 from tdplay.games.backgammon.board import Board, chance_of, parse_dice
 from tdplay.games.backgammon.situation import Situation
-from tdplay.selfplay.player_protocol import Player, Turn
+from tdplay.selfplay.players.protocol import Player, Turn
 
 GAME = tdplay.load_game("backgammon")
 ENGINES = {"default": "tdplay", "gnubg": "GNU Backgammon", "sage": "Open Sage"}

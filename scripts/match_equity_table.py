@@ -31,7 +31,7 @@ from tdplay.search.rollout import STRATA, roll_out
 from tdplay.search.settings import RolloutSettings
 from tdplay.search.watch import UNWATCHED
 from tdplay.selfplay.agent import NO_HISTORY, Agent, load_agent
-from tdplay.selfplay.rollouts import policy_of
+from tdplay.selfplay.backgammon.rollouts import policy_of
 
 MOST_DEVIATION = 0.45  # of a luck-adjusted game, in normalised equity
 SEARCH_PLIES = 3

@@ -10,8 +10,8 @@ from tdplay.core.errors import InputError
 from tdplay.games.protocol import Game
 from tdplay.games.text import game_text
 from tdplay.selfplay.live_game import LiveGame
-from tdplay.selfplay.player_protocol import RESIGN, Player
-from tdplay.selfplay.players import load_player, shipped_model
+from tdplay.selfplay.players.loading import load_player, shipped_model
+from tdplay.selfplay.players.protocol import RESIGN, Player
 from tdplay.selfplay.saved_games import SavedGame
 
 COMMANDS = {

@@ -13,7 +13,6 @@ from tdplay.cli.output import note, printable
 from tdplay.core.errors import InputError
 from tdplay.core.stopping import STOP_SIGNALS
 
-# The module `tdplay.cli.NAME` defines `command`: a function, or a Typer of subcommands.
 COMMANDS = (
     *("train", "play", "hint", "rollout", "analyze", "match", "tournament", "rate"),
     *("solve", "gtp", "external", "atari", "plot", "list"),
@@ -35,7 +34,7 @@ def build(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
     )
     app.callback(help=HELP)(lambda: None)
     for name in names:
-        command = import_module(f"tdplay.cli.{name}").command
+        command = import_module(f"tdplay.cli.commands.{name}").command
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:

@@ -23,8 +23,8 @@ from tdplay.search.one_ply import OnePly
 from tdplay.search.settings import SearchSettings
 from tdplay.search.stakes import Points, Stakes
 from tdplay.search.watch import UNWATCHED, Watch
-from tdplay.selfplay.player_protocol import read_options
-from tdplay.selfplay.players import find_model, parse_spec
+from tdplay.selfplay.players.loading import find_model, parse_spec
+from tdplay.selfplay.players.protocol import read_options
 
 History = Sequence[int] | np.ndarray  # the `history_key` of each earlier position
 NO_HISTORY = np.zeros(0, np.int64)
@@ -148,7 +148,7 @@ def make_agent(
     settings = read_options(SearchSettings(), options or {}, "a model")
     game = game_for(model, game)
     if game.spec.name == "backgammon":
-        from tdplay.selfplay.backgammon_agent import BackgammonAgent
+        from tdplay.selfplay.backgammon.agent import BackgammonAgent
 
         return BackgammonAgent(game, model, settings, threads)
     return Agent(game, model, settings, threads)

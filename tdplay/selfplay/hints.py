@@ -73,7 +73,7 @@ def load_hinter(
     if (cubeless or jacoby) and not is_backgammon:
         raise InputError(f"{game.spec.name} has no cube, so no --cubeless and no --jacoby")
     if type(game).__module__.startswith("tdplay.games.go."):
-        from tdplay.selfplay.go_hints import GoHinter
+        from tdplay.selfplay.go.hints import GoHinter
 
         return _ForGo(GoHinter(game, None if player is None else str(player)))  # type: ignore[arg-type]
     if type(game).__module__.startswith("tdplay.games.gridworld."):
@@ -84,7 +84,7 @@ def load_hinter(
     agent: Any = load_agent(game, player or "default", threads, ply)
     agent.chance_equities(steps.start(agent.game))  # compile now, and not against a clock
     if is_backgammon:
-        from tdplay.selfplay.backgammon_hints import BackgammonHinter
+        from tdplay.selfplay.backgammon.hints import BackgammonHinter
 
         return BackgammonHinter(agent, cubeless, jacoby)
     from tdplay.selfplay.game_hints import GameHinter

@@ -7,7 +7,7 @@ import numpy as np
 from tdplay.core.errors import InputError
 from tdplay.games import steps
 from tdplay.games.protocol import Game
-from tdplay.selfplay.player_protocol import Turn
+from tdplay.selfplay.players.protocol import Turn
 
 
 class LiveGame:

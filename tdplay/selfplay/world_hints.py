@@ -10,8 +10,8 @@ from tdplay.core.models import load_model
 from tdplay.games.fitting import game_for
 from tdplay.games.protocol import Game
 from tdplay.search.watch import Watch
-from tdplay.td_lambda.control import learnt_solution
-from tdplay.td_lambda.solve import Solution, solve
+from tdplay.td_lambda.control.learner import learnt_solution
+from tdplay.td_lambda.exact.solve import Solution, solve
 
 
 class HintedAction(NamedTuple):

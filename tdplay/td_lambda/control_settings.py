@@ -16,7 +16,7 @@ _EPISODE_STEPS = 1000  # in a world whose episodes may be longer, there are fewe
 class ControlSettings(TrainingSettings):
     """Q-learning, Sarsa or TD on a world. `games` counts episodes. None is yet to be found."""
 
-    trainer = "tdplay.td_lambda.control:ControlTrainer"
+    trainer = "tdplay.td_lambda.control.learner:ControlTrainer"
 
     learner: Literal["q", "sarsa", "td"] = setting(
         "q", "Worlds: q (Watkins's Q(λ)), sarsa, or td (state values)."

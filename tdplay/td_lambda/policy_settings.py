@@ -13,7 +13,7 @@ from tdplay.td_lambda.settings import TorchSettings
 class PolicySettings(TorchSettings):
     """Ownership from λ-returns, and a policy from regularised one-move improvement."""
 
-    trainer = "tdplay.td_lambda.policy:PolicyTrainer"
+    trainer = "tdplay.td_lambda.batched.policy:PolicyTrainer"
 
     channels: int = setting(32, "The width of a convolutional net.", low=1, high=1024)
     blocks: int = setting(4, "Residual blocks of a convolutional net.", high=100)

@@ -42,7 +42,7 @@ class NetSettings(TrainingSettings):
 class OnlineSettings(NetSettings):
     """TD(λ) on a sigmoid net with one hidden layer, a game at a time."""
 
-    trainer = "tdplay.td_lambda.online:OnlineTrainer"
+    trainer = "tdplay.td_lambda.online.trainer:OnlineTrainer"
 
     hidden: tuple[int, ...] = setting((80,), _HIDDEN_HELP, low=1, high=MAX_WIDTH)
     updates: Literal["game-end", "online"] = setting(
@@ -65,7 +65,7 @@ class TorchSettings(NetSettings):
 class BatchedSettings(TorchSettings):
     """TD(λ) on a deep ReLU net."""
 
-    trainer = "tdplay.td_lambda.deep:DeepTrainer"
+    trainer = "tdplay.td_lambda.batched.deep:DeepTrainer"
 
     hidden: tuple[int, ...] = setting((256, 128), _HIDDEN_HELP, low=1, high=MAX_WIDTH)
     pruner: tuple[int, ...] = setting(

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
-from tdplay.cli.atari import command
+from tdplay.cli.commands.atari import command
 from tdplay.core.errors import InputError
 from tdplay.core.models import load_model
 from tdplay.gpu_dqn_atari.emulators import Emulators, game_named

@@ -6,10 +6,10 @@ import pytest
 
 import tdplay
 from tdplay.games.go.record import Record
-from tdplay.selfplay.go_players import move_by
-from tdplay.selfplay.gtp_clock import Clock
-from tdplay.selfplay.gtp_server import GtpServer
-from tdplay.selfplay.player_protocol import PlayerFault
+from tdplay.selfplay.go.gtp_clock import Clock
+from tdplay.selfplay.go.gtp_server import GtpServer
+from tdplay.selfplay.go.players import move_by
+from tdplay.selfplay.players.protocol import PlayerFault
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import tdplay
 from tdplay.core.workers import Workers
 from tdplay.games.go.record import Record
 from tdplay.selfplay.go_presets import presets
-from tdplay.td_lambda.policy import PolicyTrainer
+from tdplay.td_lambda.batched.policy import PolicyTrainer
 
 SMALL = {"channels": 16, "blocks": 1, "parallel_games": 16, "batch": 128, "seed": 1, "threads": 1}
 

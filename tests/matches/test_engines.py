@@ -13,7 +13,7 @@ from tdplay.games.backgammon.board import Board, chance_of
 from tdplay.games.backgammon.notation import format_play
 from tdplay.games.backgammon.situation import Owner, Situation
 from tdplay.selfplay.engines.process import EngineProcess
-from tdplay.selfplay.player_protocol import PlayerFault, Turn
+from tdplay.selfplay.players.protocol import PlayerFault, Turn
 
 BACKGAMMON = tdplay.load_game("backgammon")
 # It passes, but misbehaves at its first move if the file that it is given exists.

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 import tdplay
-from tdplay.selfplay import tournaments
+from tdplay.selfplay.tournaments import tournament as tournaments
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ import tdplay
 from tdplay import InputError, Player
 from tdplay.games.backgammon.mat_reader import read_mat
 from tdplay.games.go.record import Record
-from tdplay.selfplay.pairings import play_game
-from tdplay.selfplay.player_protocol import RESIGN
-from tdplay.selfplay.players import parse_spec
+from tdplay.selfplay.matches.pairings import play_game
+from tdplay.selfplay.players.loading import parse_spec
+from tdplay.selfplay.players.protocol import RESIGN
 
 
 class Fixed(Player):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tdplay import InputError
-from tdplay.selfplay.sprt import Sprt
+from tdplay.selfplay.matches.sprt import Sprt
 from tdplay.selfplay.statistics import Estimate, elo_of, estimate, share_of
 
 PAIRS = np.array([(0, 0), (0, 0.5), (1, 0), (1, 0.5), (1, 1)])

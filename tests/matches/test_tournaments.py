@@ -6,7 +6,7 @@ import pytest
 import tdplay
 from tdplay import InputError
 from tdplay.core.run_folder import RunFolder, exclusive
-from tdplay.selfplay import tournaments
+from tdplay.selfplay.tournaments import tournament as tournaments
 
 A, B, C = (f"random:name={name}" for name in "abc")
 

@@ -9,7 +9,7 @@ import pytest
 import tdplay
 from tdplay.core import files
 from tdplay.core.run_folder import KEPT_CHECKPOINTS, RunFolder, exclusive
-from tdplay.selfplay.presets import BACKGAMMON
+from tdplay.selfplay.training.presets import BACKGAMMON
 
 RECIPES = {
     "online": {"preset": "td-gammon-0.0", "games": 400, "threads": 2},

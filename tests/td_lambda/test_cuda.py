@@ -15,8 +15,8 @@ from tdplay.core.models import NetworkSpec
 from tdplay.core.torch_networks import TorchNetwork
 from tdplay.core.workers import Workers
 from tdplay.games.protocol import interpreted
-from tdplay.td_lambda.actors import CpuActor, new_record, new_tables
-from tdplay.td_lambda.turns import Encoded, Mode
+from tdplay.td_lambda.batched.actors import CpuActor, new_record, new_tables
+from tdplay.td_lambda.batched.turns import Encoded, Mode
 
 pytest.importorskip("numba_cuda")
 GAME = tdplay.load_game("backgammon")
@@ -53,7 +53,7 @@ def assert_plays_as_the_cpu_does(actor, device, games, turns, averaged):
 def test_the_kernels_compile(monkeypatch):
     from numba import cuda
 
-    from tdplay.td_lambda import cuda_kernels as kernels
+    from tdplay.td_lambda.batched import cuda_kernels as kernels
 
     def array(dimensions, dtype=np.int64):
         return np.zeros((2,) * dimensions, dtype)
@@ -91,7 +91,7 @@ def test_the_simulator_plays_as_the_cpu_does(monkeypatch, request):
             subprocess.run(command, env=os.environ | {"NUMBA_ENABLE_CUDASIM": "1"}).returncode == 0
         )
         return
-    from tdplay.td_lambda import cuda_actor
+    from tdplay.td_lambda.batched import cuda_actor
 
     monkeypatch.setattr(cuda_actor.cuda, "as_cuda_array", lambda t, sync: t.numpy(), raising=False)
     monkeypatch.setattr(cuda_actor, "torch_stream", lambda: 0)
@@ -107,7 +107,7 @@ def test_the_simulator_plays_as_the_cpu_does(monkeypatch, request):
 @needs_gpu
 @pytest.mark.parametrize("averaged", [False, True])
 def test_a_gpu_plays_as_the_cpu_does(averaged):
-    from tdplay.td_lambda.cuda_actor import CudaActor
+    from tdplay.td_lambda.batched.cuda_actor import CudaActor
 
     device = torch.device("cuda")
     assert_plays_as_the_cpu_does(CudaActor(GAME, device), device, 500, 20, averaged)

@@ -8,9 +8,9 @@ from tdplay.core.muon import orthogonalised
 from tdplay.core.torch_networks import TorchNetwork
 from tdplay.core.workers import Workers
 from tdplay.games import steps
-from tdplay.td_lambda.actors import CpuActor, new_tables
-from tdplay.td_lambda.deep import targets
-from tdplay.td_lambda.turns import Mode
+from tdplay.td_lambda.batched.actors import CpuActor, new_tables
+from tdplay.td_lambda.batched.deep import targets
+from tdplay.td_lambda.batched.turns import Mode
 
 GAME = tdplay.load_game("backgammon")
 CPU = torch.device("cpu")

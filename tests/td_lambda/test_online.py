@@ -13,8 +13,8 @@ from tdplay.core.torch_networks import TorchNetwork
 from tdplay.core.traces import new_traces
 from tdplay.games import steps
 from tdplay.games.backgammon.board import Board
-from tdplay.td_lambda import episodes, shallow
-from tdplay.td_lambda.episodes import Rates
+from tdplay.td_lambda.online import episodes, shallow
+from tdplay.td_lambda.online.episodes import Rates
 
 GAME = tdplay.load_game("backgammon", "tesauro")
 

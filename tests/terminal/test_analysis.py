@@ -10,11 +10,11 @@ from tdplay.games.backgammon.mat_writer import format_mat
 from tdplay.games.backgammon.record import MatchRecord
 from tdplay.games.backgammon.referee import Referee
 from tdplay.games.backgammon.situation import Situation
-from tdplay.selfplay.career import Career
-from tdplay.selfplay.judge import Judge, backgammon_agent
-from tdplay.selfplay.levels import LEVELS, load_level
-from tdplay.selfplay.performance import Performance
-from tdplay.selfplay.refereed import act
+from tdplay.selfplay.backgammon.career import Career
+from tdplay.selfplay.backgammon.judge import Judge, backgammon_agent
+from tdplay.selfplay.backgammon.levels import LEVELS, load_level
+from tdplay.selfplay.backgammon.performance import Performance
+from tdplay.selfplay.backgammon.refereed import act
 
 QUICK = "--player", "default:ply=1"
 MATCH = """\

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from tdplay.games.backgammon.mat_reader import read_mat
-from tdplay.selfplay.external import ExternalServer
-from tdplay.selfplay.levels import load_level
-from tdplay.selfplay.player_protocol import Player
+from tdplay.selfplay.backgammon.external import ExternalServer
+from tdplay.selfplay.backgammon.levels import load_level
+from tdplay.selfplay.players.protocol import Player
 
 
 class Witness(Player):

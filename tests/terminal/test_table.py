@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tdplay.cli.board import Look, Scene, draw_board
+from tdplay.cli.backgammon.board import Look, Scene, draw_board
 from tdplay.core.errors import InputError
 from tdplay.games.backgammon.mat_reader import read_mat
 from tdplay.games.backgammon.notation import parse_play

@@ -10,8 +10,8 @@ import tdplay
 from tdplay.games.gridworld.game import World
 from tdplay.games.gridworld.legend import Legend
 from tdplay.games.gridworld.listed import Outcome, pack
-from tdplay.td_lambda.policy_iteration import policy_values
-from tdplay.td_lambda.solve import METHODS, solution_steps
+from tdplay.td_lambda.exact.policy_iteration import policy_values
+from tdplay.td_lambda.exact.solve import METHODS, solution_steps
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 either_method = pytest.mark.parametrize("method", METHODS)

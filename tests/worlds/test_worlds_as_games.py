@@ -15,9 +15,9 @@ from tdplay.games import steps
 from tdplay.games.gridworld.environment import ENVIRONMENT_ID
 from tdplay.games.gridworld.loading import BUILT_IN
 from tdplay.selfplay.agent import make_agent
-from tdplay.td_lambda.online import OnlineTrainer
+from tdplay.td_lambda.exact.solve import solution_steps
+from tdplay.td_lambda.online.trainer import OnlineTrainer
 from tdplay.td_lambda.settings import OnlineSettings
-from tdplay.td_lambda.solve import solution_steps
 
 
 def model_of(world, q):

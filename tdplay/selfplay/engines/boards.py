@@ -6,7 +6,7 @@ import numpy as np
 
 from tdplay.games.backgammon.board import Board
 from tdplay.games.backgammon.rules import BAR, COUNTS, OFF, ROLLS, SLOTS_PER_WORD
-from tdplay.selfplay.player_protocol import PlayerFault, Turn
+from tdplay.selfplay.players.protocol import PlayerFault, Turn
 
 _POINTS = np.arange(1, BAR + 1)
 _WORDS = np.array([[2], [0]]) + _POINTS // SLOTS_PER_WORD

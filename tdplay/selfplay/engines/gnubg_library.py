@@ -12,7 +12,7 @@ from tdplay.core.settings import Settings, setting
 from tdplay.games.backgammon.rules import ROLLS
 from tdplay.games.protocol import Game
 from tdplay.selfplay.engines.boards import gnu_boards, successor_by_steps
-from tdplay.selfplay.player_protocol import Player, Turn, read_options
+from tdplay.selfplay.players.protocol import Player, Turn, read_options
 
 # GNU Backgammon's "normal" move filter: which plays are searched deeper than the raw net.
 FILTER_PLAYS, FILTER_MARGIN = 8, 0.16

@@ -14,7 +14,7 @@ from tdplay.games.go import notation, rules
 from tdplay.games.go.game import Go
 from tdplay.games.go.record import Frame, moves_in
 from tdplay.selfplay.engines.process import DEFAULT_TIMEOUT, EngineProcess, find_program
-from tdplay.selfplay.player_protocol import RESIGN, Player, PlayerFault, Turn, read_options
+from tdplay.selfplay.players.protocol import RESIGN, Player, PlayerFault, Turn, read_options
 
 _GNUGO_RULES = ("--mode", "gtp", "--chinese-rules", "--capture-all-dead", "--positional-superko")
 

@@ -14,8 +14,8 @@ from tdplay.core.settings import Settings, setting
 from tdplay.games.protocol import Game
 from tdplay.games.registry import load_game
 from tdplay.selfplay.engines.openspiel_states import State, Translation, translation_for
-from tdplay.selfplay.player_protocol import RESIGN, Player, PlayerFault, Turn, read_options
-from tdplay.selfplay.players import PlayerSpec, load_player
+from tdplay.selfplay.players.loading import PlayerSpec, load_player
+from tdplay.selfplay.players.protocol import RESIGN, Player, PlayerFault, Turn, read_options
 
 _MEMORY_MB = 1000
 

@@ -10,7 +10,7 @@ from tdplay.games import steps
 from tdplay.games.backgammon.board import Board, chance_of
 from tdplay.games.backgammon.rules import BAR
 from tdplay.games.protocol import Game
-from tdplay.selfplay.player_protocol import Turn
+from tdplay.selfplay.players.protocol import Turn
 
 State = Any
 Way = tuple[int, ...]  # the actions that make one of our moves

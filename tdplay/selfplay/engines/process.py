@@ -18,7 +18,7 @@ import psutil
 
 from tdplay.core.errors import InputError
 from tdplay.selfplay.engines import guard
-from tdplay.selfplay.player_protocol import PlayerFault
+from tdplay.selfplay.players.protocol import PlayerFault
 
 DEFAULT_TIMEOUT = 60.0
 MAX_OUTPUT = 1 << 24  # characters in answer to one request

@@ -20,7 +20,7 @@ from tdplay.games.backgammon.situation import Situation
 from tdplay.games.protocol import Game
 from tdplay.selfplay.engines.boards import successor_at, successor_by_steps
 from tdplay.selfplay.engines.process import DEFAULT_TIMEOUT, EngineProcess, find_program
-from tdplay.selfplay.player_protocol import Player, Turn, read_options
+from tdplay.selfplay.players.protocol import Player, Turn, read_options
 
 ANSWER = "tdplay-answer "
 SCRIPTS = Path(__file__).parent

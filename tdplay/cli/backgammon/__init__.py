@@ -1,0 +1,1 @@
+"""Backgammon on a screen: the table, hints and reports on matches."""

@@ -1,0 +1,116 @@
+"""The analysis of backgammon matches, in the terminal or as JSON."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from rich.text import Text
+
+from tdplay.cli.backgammon.board import Look, Scene, draw_board
+from tdplay.cli.backgammon.reviews import (
+    cost,
+    deed,
+    match_title,
+    performance_table,
+    pooled_lines,
+    rate,
+)
+from tdplay.cli.output import note, print_json, printable
+from tdplay.cli.progress import progress_bar
+from tdplay.cli.prompt import make_console
+from tdplay.core.files import write_atomically
+from tdplay.selfplay.backgammon.analysis import FileAnalysis, MatchAnalysis, Mistake, analyze_files
+from tdplay.selfplay.backgammon.career import Career
+from tdplay.selfplay.backgammon.judge import BLUNDER, DEFAULT_JUDGE
+
+_WIPE_LINE = "\r\x1b[K"
+
+
+class MatchReport:
+    def __init__(
+        self, me: Sequence[str], drawn: int, threshold: float | None, as_json: bool
+    ) -> None:
+        self.me, self.drawn, self.as_json = me, drawn, as_json
+        self.threshold = threshold or BLUNDER
+        self.console = make_console()
+
+    def run(
+        self,
+        files: list[Path],
+        player: str | None,
+        money: bool,
+        threads: int | None,
+        html: Path | None,
+    ) -> bool:
+        """Returns whether every file could be analysed, at least in part."""
+        judge, done, all_read = player or DEFAULT_JUDGE, 0, True
+        kept: list[MatchAnalysis] = []
+        with progress_bar("analysing") as show:
+
+            def progress(fraction: float) -> None:
+                if sys.stderr.isatty():  # in a log, the bar would run into the files' problems
+                    show((done + fraction) / len(files), "")
+
+            for analysis in analyze_files(files, judge, money, threads, progress):
+                if sys.stderr.isatty():
+                    print(_WIPE_LINE, end="", file=sys.stderr, flush=True)  # the progress bar's
+                self._file(analysis)
+                done, all_read = done + 1, all_read and not analysis.error
+                kept += analysis.matches if self.me or html else []
+        career = Career.of(self.me, kept) if self.me and kept else None
+        if career:
+            self._career(career)
+        if html and kept:
+            from tdplay.cli.backgammon.html_report import report_page
+
+            write_atomically(html, report_page(kept, career, judge, self.threshold))
+            note(printable(f"The report is in {html}"))
+        return all_read
+
+    def _file(self, analysis: FileAnalysis) -> None:
+        if analysis.error:
+            note(printable(f"tdplay: {analysis.error}"))
+            return
+        for match in analysis.matches:
+            for problem in match.read.problems:
+                note(printable(f"{analysis.file}, {problem}"))
+            if match.reviews and not (self.as_json or self.me):
+                self._match(match)
+        if self.as_json:
+            print_json(analysis.record(self.threshold))
+
+    def _match(self, match: MatchAnalysis) -> None:
+        self.console.print(Text(printable(f"{match.file}: {match_title(match)}"), "bold"))
+        self.console.print(performance_table(match.names, match.performances), end="\n\n")
+        self._blunders([(match, mistake) for mistake in match.blunders(self.threshold)])
+
+    def _career(self, career: Career) -> None:
+        if self.as_json:
+            print_json(career.record())
+            return
+        self.console.print(Text(f"{'Date':<17}{'PR':>5} {'So far':>6} {'Luck':>6}  File", "bold"))
+        for (match, performance), so_far in zip(career.matches, career.running(), strict=True):
+            figures = f"{rate(performance.pr):>5} {rate(so_far.pr):>6} {performance.luck:+6.2f}"
+            self.console.print(printable(f"{match.date[:16]:<17}{figures}  {match.file.name}"))
+        self.console.print()
+        self._blunders(career.blunders(self.threshold))
+        self.console.print(performance_table([career.name], [career.total]))
+        self.console.print(printable("\n".join(pooled_lines(career))))
+
+    def _blunders(self, found: list[tuple[MatchAnalysis, Mistake]]) -> None:
+        look = Look.fitting(self.console)
+        for match, mistake in found[: self.drawn]:
+            verdict, source = mistake.verdict, f"{match.file.name}, " * bool(self.me)
+            own, other = match.names[verdict.player], match.names[1 - verdict.player]
+            where = printable(f"{source}Game {mistake.game}, move {mistake.move}, {own}: ")
+            lines = [
+                Text.assemble((where, "bold"), deed(verdict), " lost ", cost(verdict)),
+                Text.assemble("Best is ", (verdict.best.text, "green")),
+                draw_board(
+                    Scene(verdict.situation, (own, other), int(verdict.situation.doubled)), look
+                ),
+                Text(f"{verdict.situation.id()}\n{verdict.situation.xgid()}\n", "dim"),
+            ]
+            self.console.print(Text("\n").join(lines))
+        if self.drawn and len(found) > self.drawn:
+            self.console.print(f"{len(found) - self.drawn} more: use --blunders N or --html.\n")

@@ -1,0 +1,122 @@
+"""A backgammon match or money session at the terminal, from its options to its end."""
+
+import contextlib
+import time
+from typing import Any
+
+from tdplay.cli.backgammon.seat import PERSON, TUTOR_THRESHOLD, Seat
+from tdplay.cli.backgammon.table import Table
+from tdplay.cli.output import printable
+from tdplay.cli.play_options import PlayOptions
+from tdplay.cli.prompt import until_quit
+from tdplay.core.errors import InputError, unknown
+from tdplay.games.backgammon.record import MatchRecord
+from tdplay.games.backgammon.referee import Referee
+from tdplay.games.backgammon.situation import Situation
+from tdplay.games.backgammon.transcript import replay
+from tdplay.selfplay.backgammon.levels import DEFAULT_LEVEL, LEVELS, load_level
+from tdplay.selfplay.backgammon.refereed import act
+from tdplay.selfplay.players.loading import load_player
+from tdplay.selfplay.players.protocol import Player
+from tdplay.selfplay.saved_games import SavedGame
+
+
+def play(options: PlayOptions) -> None:
+    with contextlib.ExitStack() as stack:
+        saved = SavedGame("backgammon", options.seed, options.save, options.resume)
+        stack.enter_context(saved.opened())
+        if options.resume:
+            with saved.restoring() as state:
+                referee, habits = replay(state["match"]), _habits(options, state)
+        else:
+            referee, habits = _new_match(options), _habits(options, {})
+        players = {
+            seat: stack.enter_context(contextlib.closing(_load(spec, referee.seed + seat)))
+            for seat, spec in enumerate((habits["watch"], habits["against"]))
+            if spec
+        }
+        names = [players[seat].name if seat in players else None for seat in (0, 1)]
+        referee.record.names = names[0] or referee.record.names[0], names[1] or ""
+        table = Table(referee, saved, habits, options.ascii)
+        _greet(table)
+        with until_quit("backgammon", saved.path):
+            _run(table, players, options.delay)
+            mat = printable(str(saved.path.with_suffix(".mat")))
+            table.say(f'For a full analysis: tdplay analyze "{mat}"')
+
+
+def _habits(options: PlayOptions, before: dict[str, Any]) -> dict[str, Any]:
+    """What is asked for now, or else what the resumed game had."""
+    if options.level and options.level.lower() not in LEVELS:
+        raise unknown("level", options.level, LEVELS)
+    tutor = before.get("tutor") or (TUTOR_THRESHOLD if options.tutor else None)
+    watch = options.watch or before.get("watch")
+    games = options.games or before.get("games")
+    return {
+        "against": str(options.level or options.against or before.get("against", DEFAULT_LEVEL)),
+        "watch": watch and str(watch),
+        "games": games and int(games),
+        "tutor": tutor and float(tutor),
+        "own_dice": options.own_dice or bool(before.get("own_dice")),
+    }
+
+
+def _load(spec: str, seed: int) -> Player:
+    player = load_level(spec) if spec.lower() in LEVELS else load_player("backgammon", spec)
+    player.new_game(seed)
+    return player
+
+
+def _new_match(options: PlayOptions) -> Referee:
+    start = Situation.parse(options.position) if options.position else None
+    length = options.to or (start.length if start else 0)
+    if start and start.length not in (0, length):
+        raise InputError(f"the position is from a match to {start.length}, not to {length}")
+    if length and (options.jacoby or options.games):
+        raise InputError("--jacoby and --games are for money play, not for a match")
+    if options.cubeless and (options.jacoby or (start and (start.cube > 1 or start.doubled))):
+        raise InputError("--cubeless goes with neither the Jacoby rule nor a turned cube")
+    if options.second and not start:
+        raise InputError("the opening roll decides who begins: --second needs a --position")
+    jacoby = options.jacoby or bool(start and start.jacoby and not (length or options.cubeless))
+    tags = {"EventDate": time.strftime("%Y.%m.%d"), "EventTime": time.strftime("%H.%M")}
+    record = MatchRecord((options.name, ""), length, jacoby, options.cubeless, tags=tags)
+    referee = Referee(record, options.seed)
+    if start:
+        start = start.changed(length=length, jacoby=jacoby, cubeless=options.cubeless)
+        referee.new_game_from(start, on_roll=int(options.second != start.doubled))
+    else:
+        referee.new_game()
+    return referee
+
+
+def _greet(table: Table) -> None:
+    level = LEVELS.get(table.habits["against"].lower())
+    rating = f" (Elo {level.elo})" if level else ""
+    helping = "" if table.habits["watch"] else " Type help for the commands."
+    table.say(table.name(0), " against ", table.name(1), f"{rating}.{helping}")
+
+
+def _run(table: Table, players: dict[int, Player], delay: float) -> None:
+    """Until the match is won, or the games that were asked for are played."""
+    referee, seat, watching = table.referee, Seat(table), PERSON in players
+    record = referee.record
+    games = table.habits["games"] or (1 if watching and not record.length else None)
+    table.save()
+    while True:
+        while not referee.game_over:
+            done = len(referee.game.actions)
+            if referee.to_act in players:
+                act(referee, players[referee.to_act], seat.roll)
+            else:
+                seat.act()
+            for action in referee.game.actions[done:]:
+                if watching or referee.game_over or action.player == PERSON:
+                    table.save()  # any other action is saved at once with the person's turn
+                table.announce(action)
+                if watching and table.show():
+                    time.sleep(delay)
+        table.sum_up()
+        if record.winner is not None or (games and len(record.games) >= games):
+            return
+        (referee.new_game if watching else seat.ask)()

@@ -1,0 +1,74 @@
+"""`tdplay analyze`: judge the games in match files."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tdplay.cli.output import JsonFlag, ThreadsOption, note, printable
+from tdplay.core.errors import InputError
+
+_SUFFIXES = (".mat", ".txt", ".xg", ".sgf")
+
+
+def command(
+    files: Annotated[
+        list[Path],
+        typer.Argument(help="Jellyfish .mat or .txt matches, .sgf Go games, or folders."),
+    ],
+    player: Annotated[
+        str | None, typer.Option(help="The judge. For backgammon the default is default:ply=3.")
+    ] = None,
+    me: Annotated[
+        list[str] | None,
+        typer.Option(help="Pool this player's matches into one PR. Repeat it for other names."),
+    ] = None,
+    money: Annotated[
+        bool, typer.Option("--money", help="Money play, whatever the header says.")
+    ] = False,
+    html: Annotated[Path | None, typer.Option(help="Also write the report as this page.")] = None,
+    blunders: Annotated[int, typer.Option(min=0, help="How many to draw in the terminal.")] = 3,
+    threshold: Annotated[
+        float | None, typer.Option(min=0.001, help="List losses from this size. Default: 0.08.")
+    ] = None,
+    threads: ThreadsOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Each player's error rate (PR), luck and blunders. 1-ply is the raw net."""
+    paths = list({path.resolve(): path for given in files for path in _files_in(given)}.values())
+    go_games = [path for path in paths if path.suffix.lower() == ".sgf"]
+    matches = [path for path in paths if path.suffix.lower() != ".sgf"]
+    if html and html.suffix.lower() not in (".html", ".htm"):  # as in `--html *.mat`
+        raise InputError(f"--html would overwrite {html}: give a name that ends in .html")
+    if not matches and (me or money or html):
+        raise InputError("--me, --money and --html are for backgammon matches")
+    all_read = True
+    if matches:
+        from tdplay.cli.backgammon.match_report import MatchReport
+
+        report = MatchReport(me or [], blunders, threshold, as_json)
+        all_read = report.run(matches, player, money, threads, html)
+    for path in go_games:
+        all_read &= _analyze_go(path, player, as_json)
+    if not all_read:
+        raise typer.Exit(2)
+
+
+def _analyze_go(path: Path, player: str | None, as_json: bool) -> bool:
+    from tdplay.cli.go import analysis as go_analyze
+
+    try:
+        go_analyze.analyze(path, player, as_json)
+    except (InputError, OSError) as error:
+        note(printable(f"tdplay: {error}"))
+        return False
+    return True
+
+
+def _files_in(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    files = sorted(file for file in path.iterdir() if file.suffix.lower() in _SUFFIXES)
+    if not files:
+        raise InputError(f"{path} holds no {', '.join(_SUFFIXES)} file")
+    return files

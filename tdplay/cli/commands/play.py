@@ -1,0 +1,77 @@
+"""`tdplay play`: play a game in the terminal."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, cast
+
+import typer
+
+from tdplay.cli.output import SeedOption
+from tdplay.cli.play_options import PlayOptions
+from tdplay.core.errors import InputError
+
+if TYPE_CHECKING:
+    from tdplay.games.go.game import Go
+
+WATCHING_PACE = 1.0  # seconds a move
+_BACKGAMMON_ONLY = ("to", "games", "jacoby", "cubeless", "own_dice")
+
+
+def command(
+    game: Annotated[str, typer.Argument(help="backgammon, go9, grid:cliff or a plug-in.")],
+    against: Annotated[str | None, typer.Option(help="A player, as default:ply=2.")] = None,
+    level: Annotated[
+        str | None, typer.Option(help="beginner, casual, intermediate, advanced, expert, champion.")
+    ] = None,
+    to: Annotated[int | None, typer.Option(min=1, help="A match to this many points.")] = None,
+    games: Annotated[int | None, typer.Option(min=1, help="End a money session then.")] = None,
+    jacoby: Annotated[bool, typer.Option("--jacoby", help="Gammons need a turned cube.")] = False,
+    cubeless: Annotated[bool, typer.Option("--cubeless", help="Play without a cube.")] = False,
+    tutor: Annotated[bool, typer.Option("--tutor", help="Warn me of errors.")] = False,
+    position: Annotated[str | None, typer.Option(help="Start here: a GNU ID or an XGID.")] = None,
+    second: Annotated[bool, typer.Option("--second", help="Take the side not to move.")] = False,
+    own_dice: Annotated[bool, typer.Option("--own-dice", help="Type in every roll.")] = False,
+    watch: Annotated[str | None, typer.Option(help="Give my seat to this player.")] = None,
+    delay: Annotated[float | None, typer.Option(min=0, help="Seconds a watched move.")] = None,
+    name: Annotated[str, typer.Option(help="My name in the saved match.")] = "You",
+    save: Annotated[Path | None, typer.Option(help="Keep the game in this file.")] = None,
+    resume: Annotated[Path | None, typer.Option(help="Go on with this saved game.")] = None,
+    latest: Annotated[bool, typer.Option("--continue", help="Resume the latest game.")] = False,
+    ascii: Annotated[bool, typer.Option("--ascii", help="Draw in plain ASCII.")] = False,
+    seed: SeedOption = None,
+) -> None:
+    """Play against an agent, or watch two. Type help at the prompt for the commands."""
+    from tdplay.core.randomness import fresh_seed
+    from tdplay.games.registry import load_game
+    from tdplay.selfplay.saved_games import latest_saved
+
+    rules = load_game(game)
+    resume = resume or (latest_saved(rules.spec.name) if latest else None)
+    if against and level:
+        raise InputError("give --against or --level, not both")
+    if resume and (seed is not None or position or to or jacoby or cubeless or own_dice or second):
+        raise InputError("a resumed game keeps its own seed, dice, position, seats and rules")
+    options = PlayOptions(
+        fresh_seed() if seed is None else seed,
+        *(against, level, position, second, watch, save, resume, tutor, ascii),
+        WATCHING_PACE * sys.stdout.isatty() if delay is None else delay,
+        *(to, games, jacoby, cubeless, own_dice, name),
+    )
+    if rules.spec.name == "backgammon":
+        from tdplay.cli.backgammon.play import play
+
+        return play(options)
+    for option in _BACKGAMMON_ONLY:
+        if getattr(options, option):
+            raise InputError(f"--{option.replace('_', '-')} is for backgammon")
+    if rules.players == 1:
+        from tdplay.cli.worlds import play as world_play
+
+        return world_play.play(rules, options)
+    if type(rules).__module__.startswith("tdplay.games.go."):
+        from tdplay.cli.go import play as go_play
+
+        return go_play.play(cast("Go", rules), options)
+    from tdplay.cli import generic_play
+
+    return generic_play.play(rules, game, options)

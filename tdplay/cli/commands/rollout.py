@@ -1,0 +1,95 @@
+"""`tdplay rollout`: play a backgammon position out many times."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from tdplay.cli.commands.hint import (
+    CubelessFlag,
+    DiceOption,
+    JacobyFlag,
+    leave_if_stopped,
+    watching,
+)
+from tdplay.cli.flags import with_flags
+from tdplay.cli.output import JsonFlag, RayOption, SeedOption, ThreadsOption, print_json
+from tdplay.search.settings import RolloutSettings
+
+if TYPE_CHECKING:
+    from tdplay.selfplay.backgammon.rollouts import Rollout
+
+
+@with_flags(RolloutSettings)
+def command(
+    game: Annotated[str, typer.Argument(help="backgammon")],
+    position: Annotated[
+        str, typer.Argument(help="A Position ID, Position ID:Match ID or XGID; or `start`.")
+    ],
+    dice: DiceOption = None,
+    top: Annotated[int, typer.Option(min=1, help="How many of the best plays to roll out.")] = 4,
+    play: Annotated[
+        list[str] | None, typer.Option(help="A play to roll out instead; may be repeated.")
+    ] = None,
+    player: Annotated[
+        str, typer.Option(help="Who plays the trials: at 1-ply, unless as in default:ply=2.")
+    ] = "default",
+    cubeless: CubelessFlag = False,
+    jacoby: JacobyFlag = False,
+    seed: SeedOption = None,
+    threads: ThreadsOption = None,
+    ray: RayOption = None,
+    as_json: JsonFlag = False,
+    **settings: Any,
+) -> None:
+    """Roll out the best plays or, before the roll, the cube. Ctrl-C gives the result so far."""
+    from tdplay.selfplay.backgammon.rollouts import rollout
+
+    # Any compiling is done here, where Ctrl-C still ends the command at once.
+    rollout(game, position, dice, plays=play or 1, player=player, threads=1, trials=2, truncate=1)
+    with watching("rollout") as watch:
+        result = rollout(
+            *(game, position, dice),
+            plays=play or top,
+            player=player,
+            cubeless=cubeless,
+            jacoby=jacoby,
+            seed=seed,
+            threads=threads,
+            ray=ray,
+            watch=watch,
+            **settings,
+        )
+    if as_json:
+        print_json(result.record())
+    else:
+        from tdplay.cli.backgammon.hint_tables import show_board
+
+        show_board(result.situation)
+        print("\n".join(_lines(result)))
+    leave_if_stopped(watch)
+
+
+def _lines(result: "Rollout") -> Iterator[str]:
+    from tdplay.cli.backgammon import hint_tables as tables
+
+    yield from tables.situation_lines(result.situation)
+    first = result.lines[0]
+    if result.plays:
+        yield f"{'Play':24} Equity     s.e.  Trials  {tables.CHANCES_HEADING}"
+    else:
+        yield from tables.position_lines(result.situation, result.equity, first.probabilities)
+    for line in result.plays:
+        yield (
+            f"{line.play or tables.NO_PLAY:24}{line.equity:+7.3f} ± {line.standard_error:.4f} "
+            f"{line.trials:7,}{'*' if line.dropped else ' '} "
+            + tables.chances_text(line.probabilities)
+        )
+    if result.cube and result.cube.available:
+        errors = [line.standard_error for line in result.lines]
+        yield from tables.cube_lines(result.cube, "± one standard error", *errors)
+    elif not result.plays:
+        yield f"Standard error {first.standard_error:.4f}"
+    trials = max(line.trials for line in result.lines)
+    dropped = "; * dropped as hopeless" if any(line.dropped for line in result.lines) else ""
+    yield f"\n{trials:,} trials at {result.plies}-ply, seed {result.seed}{dropped}"

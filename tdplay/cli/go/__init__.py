@@ -1,0 +1,1 @@
+"""Go on a screen: the table, hints and reports on games."""

@@ -1,0 +1,43 @@
+"""The report on an SGF file."""
+
+from pathlib import Path
+
+from tdplay.cli.output import print_json, printable
+from tdplay.cli.progress import progress_bar
+from tdplay.games.go.notation import COLOURS, score_name
+from tdplay.selfplay.go.analysis import GameAnalysis, analyze_sgf
+
+SHOWN_MISTAKES = 10
+
+
+def analyze(path: Path, player: str | None, as_json: bool) -> None:
+    with progress_bar(printable(path.name)) as show:
+        analysis = analyze_sgf(path, player, lambda done: show(done, ""))
+    if as_json:
+        return print_json(analysis.record())
+    reports = ("\n".join(_report(game)) for game in analysis.games)
+    return print(printable(f"{path}\n" + "\n\n".join(reports)), flush=True)
+
+
+def _report(analysis: GameAnalysis) -> list[str]:
+    record, size = analysis.game, analysis.game.game.size
+    recorded = f", recorded as {record.result}" if record.result else ""
+    lines = [
+        f"{size}x{size}, komi {record.game.komi:g}, {len(record.moves)} moves{recorded}",
+        f"Area score with every stone alive: {score_name(record.area_score())}",
+    ]
+    if analysis.dead:
+        score = score_name(analysis.score_without_dead)
+        lines.append(f"Without {' '.join(analysis.dead)}, which look dead: {score}")
+    for colour, name in zip(COLOURS, record.names, strict=True):
+        who = colour if name == colour else f"{name} ({colour})"
+        lines.append(f"{who} gave up {analysis.mean_loss(colour):.1f} points a move")
+    worst = sorted(analysis.mistakes(), key=lambda move: -move.loss)[:SHOWN_MISTAKES]
+    if worst:
+        lines.append("Move  Side   Played  Better  Lost  Then")
+    lines += [
+        f"{move.number:>4}  {move.colour}  {move.play:<6}  {move.best:<6}  {move.loss:>4.1f}  "
+        + score_name(round(move.black_lead, 1))
+        for move in sorted(worst)
+    ]
+    return lines

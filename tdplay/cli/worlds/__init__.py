@@ -1,0 +1,1 @@
+"""Worlds on a screen: their values, walks through them, and a learner's updates."""

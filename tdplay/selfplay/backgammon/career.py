@@ -1,0 +1,89 @@
+"""One person's matches, pooled into one PR and its trend."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tdplay.core.errors import unknown
+from tdplay.selfplay.backgammon.analysis import MatchAnalysis, Mistake
+from tdplay.selfplay.backgammon.performance import Performance
+
+
+class Interval(NamedTuple):
+    """An estimate and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Career:
+    name: str
+    aliases: set[str]  # casefolded
+    matches: list[tuple[MatchAnalysis, Performance]]  # oldest first
+    left_out: int
+
+    @classmethod
+    def of(cls, names: Sequence[str], matches: Sequence[MatchAnalysis]) -> "Career":
+        """The person goes by any of `names`, in any letter case. Undated matches come first."""
+        aliases = {name.strip().casefold() for name in names}
+        own = [
+            (match, performance)
+            for match in sorted(matches, key=lambda match: match.date)
+            for name, performance in zip(match.names, match.performances, strict=True)
+            if name.casefold() in aliases and performance.decisions
+        ]
+        if not own:
+            raise unknown("player", names[0], sorted({n for match in matches for n in match.names}))
+        return cls(names[0], aliases, own, len(matches) - len({id(match) for match, _ in own}))
+
+    @property
+    def total(self) -> Performance:
+        return self.running()[-1]
+
+    def running(self) -> list[Performance]:
+        """The total after each match."""
+        return list(itertools.accumulate(performance for _, performance in self.matches))
+
+    def interval(self) -> Interval | None:
+        """For the pooled PR, with each match as one sample. None for under two matches."""
+        return self._fit(degree=0)
+
+    def trend(self) -> Interval | None:
+        """The change in PR from one match to the next. None for under three matches."""
+        return self._fit(degree=1)
+
+    def blunders(self, threshold: float) -> list[tuple[MatchAnalysis, Mistake]]:
+        """The person's own, the costliest first."""
+        found = [
+            (match, mistake)
+            for match in {id(match): match for match, _ in self.matches}.values()
+            for mistake in match.blunders(threshold)
+            if match.names[mistake.verdict.player].casefold() in self.aliases
+        ]
+        return sorted(found, key=lambda pair: -pair[1].verdict.loss)
+
+    def record(self) -> dict[str, Any]:
+        pooled, trend = self.interval(), self.trend()
+        return {
+            **{"me": self.name, "matches": len(self.matches), **self.total.record()},
+            "interval": pooled and pooled[1:],
+            "trend": trend and trend.value,
+            "trend_interval": trend and trend[1:],
+        }
+
+    def _fit(self, degree: int) -> Interval | None:
+        """The top coefficient of a polynomial through the PRs, weighted by their decisions."""
+        from scipy.special import stdtrit
+
+        if (freedom := len(self.matches) - degree - 1) < 1:
+            return None
+        rates, decisions = np.array([(own.pr, own.decisions) for _, own in self.matches]).T
+        order = np.arange(len(rates))
+        fit, covariance = np.polyfit(order, rates, degree, w=np.sqrt(decisions), cov=True)
+        value, margin = float(fit[0]), float(stdtrit(freedom, 0.975) * np.sqrt(covariance[0, 0]))
+        return Interval(value, value - margin, value + margin)

@@ -1,0 +1,1 @@
+"""Two players, many games and one interval."""

@@ -1,0 +1,118 @@
+"""A piece of a match or a tournament: some numbered games between two players."""
+
+import threading
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from tdplay.core.randomness import new_stream
+from tdplay.core.workers import Workers
+from tdplay.games.protocol import Game
+from tdplay.selfplay.matches.arena import Arena, Bench
+from tdplay.selfplay.matches.game_loop import new_table
+from tdplay.selfplay.matches.plain_games import PlainGames, Trail
+from tdplay.selfplay.matches.seats import Fault, Forfeit, Seat, Thinking
+from tdplay.selfplay.players.protocol import Player
+
+POINTS, SHARE, POINTS_LUCK, SHARE_LUCK = range(4)  # a share of a win is 1, 0.5 or 0
+_GROWTH = 8
+
+
+class Piece(NamedTuple):
+    players: tuple[int, int]  # in the arena
+    seed: int  # the same in every piece of a pairing
+    games: range
+
+
+@dataclass
+class Played:
+    piece: Piece
+    scores: np.ndarray  # (games, 4): the first player's POINTS and SHARE, and its luck in each
+    thinking: list[Thinking]
+    faults: list[Fault] = field(default_factory=list)
+    records: list[tuple[str, bytes]] = field(default_factory=list)  # each game's suffix and file
+    cut_off: int = 0
+    seconds: float = 0.0
+
+    def note(self, number: int, forfeit: Forfeit | None, seats: Sequence[Seat]) -> None:
+        if forfeit and forfeit.cause:
+            self.faults.append(Fault(number, seats.index(forfeit.seat), forfeit.cause))
+
+
+class Pace:
+    """Sizes a pairing's pieces by how fast it has gone. No result depends on the sizes."""
+
+    def __init__(self, workers: Workers) -> None:
+        self._workers, self._games = workers, 1
+
+    def next_games(self, left: int) -> int:
+        """Pieces shrink toward the end, so that the workers finish together."""
+        return max(1, min(self._games, left // (2 * self._workers.count - 1)))
+
+    def learn(self, played: Played) -> None:
+        games = len(played.piece.games)
+        fitting = games * self._workers.piece_seconds / max(played.seconds, 1e-6)
+        self._games = int(min(fitting, _GROWTH * max(games, self._games)))
+
+
+def pairing_seed(seed: int, *key: int) -> int:
+    return int(new_stream(seed, *key)[0])
+
+
+def play_piece(arena: Arena, piece: Piece) -> Played:
+    """The task that workers run."""
+    began = time.perf_counter()
+    with arena.bench() as bench:
+        seats = [Seat(bench.player(index), arena.stop) for index in piece.players]
+        played = Played(piece, np.zeros((len(piece.games), 4)), [seat.thinking for seat in seats])
+        (_play_with_cube if arena.conditions.cube else _play_plain)(arena, bench, seats, played)
+        for seat in seats:
+            seat.count_engine_time()
+    played.scores[:, SHARE] = (np.sign(played.scores[:, POINTS]) + 1) / 2
+    played.seconds = time.perf_counter() - began
+    return played
+
+
+def _play_plain(arena: Arena, bench: Bench, seats: list[Seat], played: Played) -> None:
+    game, (_, seed, numbers) = arena.game, played.piece
+    games = PlainGames(game, bench.table, seats, seed, range(arena.conditions.opening))
+    if games.all_compiled and not (bench.judge or arena.keeps_records):
+        played.scores[:, POINTS], played.cut_off = games.play_all(numbers)
+        return
+    for scores, number in zip(played.scores, numbers, strict=True):
+        trail = games.play(number)
+        scores[POINTS] = trail.points
+        played.cut_off += trail.cut_off
+        played.note(number, trail.forfeit, seats)
+        if bench.judge:
+            scores[[POINTS_LUCK, SHARE_LUCK]] = games.luck(bench.judge, trail)
+        if arena.keeps_records:
+            from tdplay.selfplay.matches.game_records import record_of
+
+            played.records.append(record_of(game, trail, [seat.player.name for seat in seats]))
+
+
+def _play_with_cube(arena: Arena, bench: Bench, seats: list[Seat], played: Played) -> None:
+    from tdplay.games.backgammon.mat_writer import format_mat
+    from tdplay.selfplay.backgammon.cube_games import play_session
+
+    luck_in = SHARE_LUCK if arena.conditions.to else POINTS_LUCK
+    for scores, number in zip(played.scores, played.piece.games, strict=True):
+        session = play_session(arena.conditions, seats, played.piece.seed, number)
+        scores[POINTS] = session.points()
+        played.note(number, session.forfeit, seats)
+        if bench.judge:
+            scores[luck_in] = session.luck(bench.judge.agent)
+        if arena.keeps_records:
+            played.records.append((".mat", format_mat(session.record).encode()))
+
+
+def play_game(
+    game: Game, players: Sequence[Player], seed: int, random_turns: Iterable[int] = ()
+) -> Trail:
+    """One game without a cube, begun by `players[0]`. `random_turns`, from 0, go at random."""
+    seats = [Seat(player, threading.Event()) for player in players]
+    return PlainGames(game, new_table(game), seats, pairing_seed(seed), random_turns).play(0)

@@ -1,0 +1,1 @@
+"""What a player is, our own players, and how a spec names one."""

@@ -1,0 +1,1 @@
+"""From results to Elo ratings, and from those to tables and charts."""

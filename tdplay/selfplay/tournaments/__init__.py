@@ -1,0 +1,1 @@
+"""Round robins and gauntlets, kept in a folder."""

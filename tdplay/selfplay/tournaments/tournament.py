@@ -1,0 +1,197 @@
+"""Round robins and gauntlets that can be stopped, resumed and added to."""
+
+import contextlib
+import dataclasses
+import itertools
+import logging
+import zlib
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from tdplay.core.errors import InputError, unknown
+from tdplay.core.randomness import fresh_seed
+from tdplay.core.run_folder import exclusive
+from tdplay.core.workers import Workers, open_workers
+from tdplay.games.protocol import Game
+from tdplay.games.registry import load_game
+from tdplay.selfplay.matches.arena import Arena
+from tdplay.selfplay.matches.conditions import Conditions
+from tdplay.selfplay.matches.pairings import POINTS, Pace, Piece, Played, pairing_seed, play_piece
+from tdplay.selfplay.players.loading import PlayerSpec
+from tdplay.selfplay.ratings.elo import Ratings, rate
+from tdplay.selfplay.tournaments.entrants import Entry, admit, enter, reload
+from tdplay.selfplay.tournaments.folder import Pairing, Plan, Row, TournamentFolder
+from tdplay.selfplay.tournaments.settings import TournamentSettings, read_tournament_file
+
+log = logging.getLogger(__name__)
+DEFAULT_GAMES = 100
+REPORTS = ("ratings.csv", "ratings.md", "ratings.json", "ratings.png")
+Progress = Callable[[int, int], None]
+
+
+def tournament(
+    game: "str | Path | Game | None" = None,
+    players: Sequence[PlayerSpec] = (),
+    *,
+    out: Path | str | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Ratings:
+    """Play the games that `out` still lacks, and rate them all.
+
+    `game` may be a TOML file instead. `options` are the fields of `TournamentSettings`. If `out`
+    holds a tournament, what is left out stays as it was, and `players` join those who are there.
+    `progress` is told the games done and the games due in this call.
+    """
+    specs = [(spec, Path()) for spec in players]
+    options = {name: value for name, value in options.items() if value is not None}
+    if isinstance(game, str | Path) and str(game).lower().endswith(".toml"):
+        base = Path(game).parent
+        game, listed, its_out, its_options = read_tournament_file(Path(game))
+        specs[:0] = [(spec, base) for spec in listed]
+        out, options = out or its_out, its_options | options
+    settings = TournamentSettings.of(options)
+    if out is None:
+        raise InputError("give the tournament a folder, with --out")
+    folder = TournamentFolder(Path(out))
+    source = folder.plan().game if game is None else game
+    rules = load_game(source)
+    entries = [list(enter(rules, spec, base)) for spec, base in specs]
+    _plan(folder, rules, source, entries, settings)  # first, so bad input leaves no folder
+    folder.path.mkdir(parents=True, exist_ok=True)
+    with exclusive(folder.path):
+        plan = _plan(folder, rules, source, entries, settings)
+        missing = _missing_games(folder, plan)
+        present = {entrant.name: player for entrant, player in itertools.chain(*entries)}
+        due = set(itertools.chain(*missing))
+        field = [
+            present.get(one.name) or reload(rules, one) for one in plan.players if one.name in due
+        ]
+        arena = Arena(rules, field, Conditions(**plan.conditions))
+        with open_workers(settings.threads, settings.ray) as workers, contextlib.closing(arena):
+            folder.write_plan(plan)
+            _play(workers, arena, folder, plan.seed, missing, progress)
+        ratings = rate(folder.results(), settings.anchor, settings.first_move)
+        for name in REPORTS:
+            ratings.save(folder.path / name)
+    return ratings
+
+
+def _plan(
+    folder: TournamentFolder,
+    game: Game,
+    source: "str | Path | Game",
+    entries: list[list[Entry]],
+    settings: TournamentSettings,
+) -> Plan:
+    """The stored plan with what was asked for added, or a new one."""
+    plan = _stored_plan(folder, game, settings) if folder.exists() else None
+    if plan is None:
+        if folder.path.is_dir() and any(entry.name[0] != "." for entry in folder.path.iterdir()):
+            raise InputError(
+                f"{folder.path} is not empty and holds no tournament: use another --out"
+            )
+        conditions = Conditions.settle(
+            game, [], not settings.to, settings.to, opening=settings.opening
+        )
+        name = str(Path(str(source)).absolute()) if str(source).endswith(".py") else game.spec.name
+        seed = fresh_seed() if settings.seed is None else settings.seed
+        plan = Plan(
+            name,
+            game.spec.name,
+            dataclasses.asdict(conditions),
+            conditions.meaning(game, False),
+            seed,
+            DEFAULT_GAMES,
+        )
+    plan.games = settings.games or plan.games
+    admit(plan.players, list(itertools.chain(*entries)))
+    if settings.gauntlet and entries:
+        plan.challengers = sorted({*plan.challengers, *(entrant.name for entrant, _ in entries[0])})
+    elif settings.gauntlet is False:
+        plan.challengers = []
+    names = [player.name for player in plan.players]
+    if not plan.pairings():
+        raise InputError("a tournament needs two players or more, and a gauntlet an opponent")
+    if settings.anchor and settings.anchor.strip().casefold() not in map(str.casefold, names):
+        raise unknown("player", settings.anchor, names)
+    return plan
+
+
+def _stored_plan(folder: TournamentFolder, game: Game, settings: TournamentSettings) -> Plan:
+    plan = folder.plan()
+    try:
+        conditions = Conditions(**plan.conditions)
+    except TypeError as error:
+        raise InputError(f"the conditions in {folder.path} are damaged: {error}") from error
+    fixed = {
+        "the game": (game.spec.name, plan.rules),
+        "--seed": (settings.seed, plan.seed),
+        "--to": (0 if settings.cubeless else settings.to, conditions.to),
+        "--opening": (settings.opening, conditions.opening),
+    }
+    for name, (asked, stored) in fixed.items():
+        if asked not in (None, stored):
+            raise InputError(f"{name} is {stored} in {folder.path}, and cannot change to {asked}")
+    return plan
+
+
+def _missing_games(folder: TournamentFolder, plan: Plan) -> dict[Pairing, deque[range]]:
+    played, missing = folder.games()[0], {}
+    for pairing in plan.pairings():
+        done = [-1, *sorted(n for n in played.get(pairing, ()) if n < plan.games), plan.games]
+        if gaps := deque(range(a + 1, b) for a, b in itertools.pairwise(done) if b > a + 1):
+            missing[pairing] = gaps
+    return missing
+
+
+def _play(
+    workers: Workers,
+    arena: Arena,
+    folder: TournamentFolder,
+    seed: int,
+    missing: dict[Pairing, deque[range]],
+    progress: Progress | None,
+) -> None:
+    names = [player.name for player in arena.players]
+    index = {name: number for number, name in enumerate(names)}
+    paces = {(index[one], index[other]): Pace(workers) for one, other in missing}
+    done, due = 0, sum(len(gap) for gaps in missing.values() for gap in gaps)
+
+    def pieces() -> Iterator[Piece]:
+        """Pairings take turns, so that a tournament stopped early has games of each."""
+        waiting = deque(missing.items())
+        while waiting:
+            pairing, gaps = waiting.popleft()
+            sides, gap = (index[pairing[0]], index[pairing[1]]), gaps.popleft()
+            size = paces[sides].next_games(due - done)
+            keys = [zlib.crc32(name.encode(errors="replace")) for name in pairing]
+            yield Piece(sides, pairing_seed(seed, *keys), gap[:size])
+            if gap[size:]:
+                gaps.appendleft(gap[size:])
+            if gaps:
+                waiting.append((pairing, gaps))
+
+    with folder.appending() as store:
+        for played in workers.map(play_piece, arena, pieces(), ordered=False):
+            store(_rows(played, [names[side] for side in played.piece.players]))
+            for fault in played.faults:
+                log.warning("A game is forfeited: %a", fault.cause)
+            paces[played.piece.players].learn(played)
+            done += len(played.piece.games)
+            if progress:
+                progress(done, due)
+
+
+def _rows(played: Played, names: list[str]) -> list[Row]:
+    rows = {}
+    for number, points in zip(played.piece.games, played.scores[:, POINTS].tolist(), strict=True):
+        began, points = number % 2, 0.0 - points if number % 2 else points
+        score = 0.5 if points == 0 else int(points > 0)
+        sides = {"first": names[began], "second": names[1 - began]}
+        rows[number] = sides | {"game": number + 1, "score": score, "points": points}
+    for number, player, cause in played.faults:
+        rows[number] |= {"forfeit": names[player], "cause": cause}
+    return list(rows.values())

@@ -1,0 +1,1 @@
+"""Starting and resuming runs, their presets, and what is shown of them."""

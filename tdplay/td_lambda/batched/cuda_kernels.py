@@ -1,0 +1,102 @@
+"""Self-play's CUDA kernels. They only spread the CPU's own functions over threads."""
+
+from typing import NamedTuple
+
+from numba import cuda
+
+from tdplay.core.compiler import compile_for_cuda_too, copy_row
+from tdplay.games.protocol import Game, final_value, mover_value
+from tdplay.search.greedy import best_row
+from tdplay.td_lambda.batched.turns import (
+    CHANCE,
+    END,
+    FIRST,
+    Array,
+    Encoded,
+    Mode,
+    Record,
+    Tables,
+    encode_row,
+    finish_turn,
+    plan_turn,
+)
+
+compile_for_cuda_too()
+
+
+class Private(NamedTuple):
+    """A row for each thread. The protocol lists into a buffer before the count is known."""
+
+    positions: Array  # (threads, max_successors, width)
+    moves: Array  # (threads, max_successors)
+    indices: Array  # (threads, 2 * feature_count)
+    values: Array
+
+
+class Listing(NamedTuple):
+    """Every table's candidates, packed together."""
+
+    positions: Array  # (capacity, width)
+    used: Array  # (1,): it may pass the capacity, and then nothing past that is written
+    spans: Array  # (tables, max_chances, 2): first and end row
+
+
+@cuda.jit
+def plan(game: Game, tables: Tables, mode: Mode) -> None:
+    for table in range(cuda.grid(1), len(tables.turns), cuda.gridsize(1)):
+        plan_turn(game, tables, table, mode)
+
+
+@cuda.jit
+def expand(game: Game, tables: Tables, fan: int, private: Private, listing: Listing) -> None:
+    """List the candidates of up to `fan` planned chance outcomes for each table."""
+    thread = cuda.grid(1)
+    found = private.positions[thread]
+    for job in range(thread, len(tables.turns) * fan, cuda.gridsize(1)):
+        table = job // fan
+        chance = tables.plans[table, FIRST] + job % fan
+        if chance < tables.plans[table, END]:
+            count = game.successors(tables.positions[table], chance, found, private.moves[thread])
+            first = cuda.atomic.add(listing.used, 0, count)
+            listing.spans[table, chance, 0], listing.spans[table, chance, 1] = first, first + count
+            for row in range(min(count, len(listing.positions) - first)):
+                copy_row(listing.positions[first + row], found[row])
+
+
+@cuda.jit
+def encode(game: Game, positions: Array, private: Private, out: Encoded) -> None:
+    thread = cuda.grid(1)
+    for row in range(thread, len(positions), cuda.gridsize(1)):
+        encode_row(game, positions[row], private.indices[thread], private.values[thread], out, row)
+
+
+@cuda.jit
+def pick(
+    game: Game, tables: Tables, fan: int, listing: Listing, values: Array, best: Array
+) -> None:
+    """Write the best candidate of each planned chance outcome, with its value for the mover."""
+    afters, best_values = best
+    rows = listing.positions
+    for job in range(cuda.grid(1), len(tables.turns) * fan, cuda.gridsize(1)):
+        table = job // fan
+        chance = tables.plans[table, FIRST] + job % fan
+        if chance < tables.plans[table, END]:
+            first, end = listing.spans[table, chance, 0], listing.spans[table, chance, 1]
+            for row in range(first, end):
+                result = game.result(rows[row])
+                if result >= 0:
+                    final_value(game, result, values[row])
+            row = best_row(game, rows, values, first, end)
+            mover_value(game, rows[row], values[row], best_values[table, chance])
+            copy_row(afters[table, chance], rows[row])
+
+
+@cuda.jit
+def finish(
+    game: Game, tables: Tables, mode: Mode, record: Record, turn: int, listing: Listing, best: Array
+) -> None:
+    afters, values = best
+    for table in range(cuda.grid(1), len(tables.turns), cuda.gridsize(1)):
+        span = listing.spans[table, tables.plans[table, CHANCE]]
+        found = (listing.positions[span[0] : span[1]], afters[table], values[table])
+        finish_turn(game, tables, table, mode, record, turn, found)

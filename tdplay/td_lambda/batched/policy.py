@@ -1,0 +1,94 @@
+"""Trains a policy and ownership net from self-play."""
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from tdplay.core.errors import InputError
+from tdplay.core.files import Tensors
+from tdplay.core.models import Network, load_model
+from tdplay.core.replay import Column
+from tdplay.core.torch_networks import TorchNetwork
+from tdplay.core.workers import Workers
+from tdplay.games.optional import TerritoryGame
+from tdplay.search.policy_net import PolicyNet, policy_spec
+from tdplay.td_lambda.batched.policy_play import HORIZON, NO_MOVE, SelfPlay
+from tdplay.td_lambda.batched.trainer import BatchedTrainer, Round
+from tdplay.td_lambda.policy_settings import PolicySettings
+
+REPLAY_ROUNDS = 40
+OWNERSHIP_WEIGHT, LEAD_WEIGHT, SPREAD_WEIGHT = 0.25, 0.015, 0.1  # the policy's is 1
+LEAD_OUTLIER = 6.0  # points; a larger error pulls no harder
+SPREAD_FLOOR = 0.5  # points; keeps settled positions from ruling the spread's loss
+
+
+class PolicyTrainer(BatchedTrainer):
+    def __init__(self, game: TerritoryGame, settings: PolicySettings, workers: Workers) -> None:
+        initial = _initial_network(settings.initial) if settings.initial else None
+        spec = initial.spec if initial else policy_spec(game, settings.channels, settings.blocks)
+        columns = {
+            "position": Column((game.spec.width,), torch.int64),
+            "moves": Column((settings.candidates,), torch.int16),
+            "policy": Column((settings.candidates,), torch.float16),
+            "ownership": Column((game.spec.max_successors - 1,), torch.float16),
+        }
+        window = REPLAY_ROUNDS * HORIZON * settings.parallel_games
+        super().__init__(game, settings, {"main": spec}, columns, window)
+        module = self.nets["main"]
+        if initial:
+            module.load_state_dict(TorchNetwork.from_network(initial).state_dict())
+        else:
+            _scale_for_depth(module)
+        self.net = PolicyNet(game, module, self.device)
+        self.self_play = SelfPlay(self.net, settings)
+        SelfPlay(self.net, settings).play(np.random.default_rng(0), turns=1)  # compiles
+
+    def play(self, progress: float) -> Round:
+        targets, ended = self.self_play.play(self._random(self.replay.written))
+        rows = {name: torch.from_numpy(column) for name, column in targets._asdict().items()}
+        return Round(rows, ended, self.settings.reuse, {})
+
+    def losses(self, batch: dict[str, torch.Tensor]) -> list[torch.Tensor]:
+        moves, ownership = batch["moves"].long(), batch["ownership"].float()
+        orders = self.net.random_orders(len(moves), self._random(self.updates))
+        outputs = self.net.outputs(batch["position"].cpu().numpy(), orders)
+        # Only the candidates were compared, so only their odds against each other are taught.
+        logits = outputs.logits.gather(1, moves.clamp(min=0)).masked_fill(moves == NO_MOVE, -1e4)
+        point_loss = functional.binary_cross_entropy_with_logits(
+            2 * outputs.ownership, (1 + ownership) / 2
+        )
+        lead, target = outputs.ownership.tanh().sum(1), ownership.sum(1)
+        error, spread = (lead.detach() - target).abs(), outputs.spread + SPREAD_FLOOR
+        return [
+            functional.cross_entropy(logits, batch["policy"].float()),
+            OWNERSHIP_WEIGHT * ownership.shape[1] * point_loss,
+            LEAD_WEIGHT * functional.huber_loss(lead, target, delta=LEAD_OUTLIER),
+            SPREAD_WEIGHT * (error / spread + spread.log()).mean(),  # a Laplace likelihood
+        ]
+
+    def state(self) -> Tensors:
+        games = self.self_play.games._asdict()
+        return super().state() | {f"games/{name}": rows.copy() for name, rows in games.items()}
+
+    def restore(self, state: Tensors) -> None:
+        super().restore(state)
+        for name, rows in self.self_play.games._asdict().items():
+            rows[:] = state[f"games/{name}"]
+
+    def _random(self, counter: int) -> np.random.Generator:
+        """Seeded by a counter that is saved anyway, so a resumed run draws the same numbers."""
+        return np.random.default_rng([self.seed, counter])
+
+
+def _initial_network(path: str) -> Network:
+    network = load_model(path).networks["main"]
+    if not network.spec.point_outputs:
+        raise InputError(f"--initial {path} is not a policy net")
+    return network
+
+
+@torch.no_grad()
+def _scale_for_depth(module: TorchNetwork) -> None:
+    """He's variance, with each block close to the identity: then no normalisation is needed."""
+    for i, layer in enumerate(module.convolutions):
+        layer.get_parameter("weight").mul_(6**0.5 * (0.1 if i > 0 and i % 2 == 0 else 1))

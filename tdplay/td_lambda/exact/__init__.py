@@ -1,0 +1,1 @@
+"""Dynamic programming: a world's true values, and a policy's."""

@@ -1,0 +1,1 @@
+"""TD-Gammon's learner: a shallow net, a game at a time, all in numba."""
