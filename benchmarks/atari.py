@@ -18,7 +18,7 @@ from tdplay.gpu_dqn_atari.frame_replay import COLUMNS, FrameReplay
 from tdplay.gpu_dqn_atari.protocols import protocol_for
 from tdplay.gpu_dqn_atari.published import TABLE_2013
 from tdplay.gpu_dqn_atari.settings import POOLS, DqnSettings
-from tdplay.gpu_dqn_atari.training import make_trainer, preset_for
+from tdplay.gpu_dqn_atari.training import preset_for
 
 FRAME_SKIP = 4
 WARMUP = 512  # steps; speeds are those of learning, so the usual long warm-up is left out
@@ -28,7 +28,7 @@ TIMED_REPLAY = 50_000
 def learning(preset: str, options: argparse.Namespace) -> Work:
     changes = {"warmup": WARMUP, "replay": TIMED_REPLAY, "epsilon_steps": 1, "seed": options.seed}
     settings = preset_for(preset, options.device).changed(changes | {"threads": options.threads})
-    trainer = make_trainer(options.game, settings)
+    trainer = settings.make_trainer(options.game)
     frames = 0
     while frames < (WARMUP + 8 * settings.emulators) * FRAME_SKIP:  # and CUDA graphs are captured
         frames += trainer.step(0, 1 << 30).work

@@ -4,6 +4,7 @@
 """
 
 import argparse
+import functools
 import gzip
 import json
 import os
@@ -19,13 +20,14 @@ from benchmarks.measuring import race
 from tdplay.core.compiler import kernel
 from tdplay.core.models import SHIPPED_MODELS
 from tdplay.core.torch_networks import TorchNetwork
+from tdplay.core.workers import Workers
 from tdplay.games import steps
 from tdplay.games.backgammon.board import Board
 from tdplay.games.backgammon.rules import ROLLS
 from tdplay.games.protocol import Game
 from tdplay.search.greedy import Greedy, choose, greedy_for
 from tdplay.selfplay.engines.boards import gnu_boards
-from tdplay.td_lambda.batched.actors import possible_logits
+from tdplay.td_lambda.batched.actors import CpuActor, values_of
 
 GAME = tdplay.load_game("backgammon")
 GPU_SETTINGS = {"device": "cuda", "batch": 8192, "parallel_games": 32768, "alpha": 0.004}
@@ -77,18 +79,40 @@ def decisions(options: argparse.Namespace) -> None:
     race(contenders, "decisions", 4, 0.3, time.process_time)
 
 
+def hints(options: argparse.Namespace) -> None:
+    """Every play ranked with its chances and cubeful equity, beside Open Sage's `checker_play`."""
+    from bgsage import BgBotAnalyzer
+
+    from tdplay.selfplay.engines.sage_script import sage_board
+
+    positions, chances = fresh_decisions(greedy_for(GAME, tdplay.load_model(options.model)), 4000)
+    asked = [(Board.of(row), ROLLS[chance]) for row, chance in zip(positions, chances, strict=True)]
+    for ply, count in ((1, 4000), (3, 40)):
+        ours = [(board.id(), dice) for board, dice in asked[:count]]
+        theirs = [(sage_board(*board), *dice) for board, dice in asked[:count]]
+        hint = functools.partial(tdplay.hint, GAME, player=f"{options.model}:ply={ply}", threads=1)
+        hint("start", "31")
+
+        def sage(ply: int = ply, theirs: list = theirs) -> int:
+            analyzer = BgBotAnalyzer(eval_level=f"{ply}ply", cubeful=True, parallel_threads=1)
+            return len([analyzer.checker_play(*question) for question in theirs])
+
+        contenders = {f"tdplay, {ply}-ply": lambda h=hint, q=ours: len(h(q)), "Open Sage": sage}
+        race(contenders, "hints", 3, 0.001, time.process_time)
+
+
 def loss(options: argparse.Namespace) -> None:
     """Thousandths of a point given up per model-labelled decision, with each saving in turn."""
     with gzip.open(Path(os.environ["TDPLAY_TEST_DATA"]) / "backgammon/decisions.jsonl.gz") as file:
         rows = [json.loads(line) for line in file]
     model = tdplay.load_model(options.model)
-    net = TorchNetwork.from_network(model.networks["main"])
+    net, actor = TorchNetwork.from_network(model.networks["main"]), CpuActor(GAME, Workers(1))
 
     def in_float32(row: dict) -> str:
         boards = list(map(Board.from_id, row["loss"]))
-        inputs = steps.dense_features(GAME, np.array([board.position() for board in boards]))
-        possible = [GAME.possible_outcomes(board.position()) for board in boards]
-        values = possible_logits(net(torch.tensor(inputs)), torch.tensor(possible)).softmax(1)
+        positions = torch.tensor(np.array([board.position() for board in boards]))
+        inputs, possible, _ = actor.encode(positions)
+        values = values_of(GAME, net(inputs), possible)
         over = torch.tensor([board.is_finished() for board in boards])
         return list(row["loss"])[(values @ torch.tensor(GAME.worth) - 9 * over).argmin()]
 
@@ -143,7 +167,8 @@ def parity(options: argparse.Namespace) -> None:
 
 def main() -> None:
     figures = {
-        f.__name__.replace("_", "-"): f for f in (decisions, loss, strength, self_play, parity)
+        f.__name__.replace("_", "-"): f
+        for f in (decisions, hints, loss, strength, self_play, parity)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("figures", nargs="+", choices=figures)

@@ -18,13 +18,9 @@ from tqdm import tqdm
 from tdplay.core.files import write_json
 from tdplay.core.workers import Workers
 from tdplay.games.backgammon.cube import OUTCOMES, Cube
-from tdplay.games.backgammon.match_equity import (
-    TABLE_FORMAT,
-    MatchEquities,
-    match_chance,
-    stakes_by,
-)
+from tdplay.games.backgammon.match_equity import TABLE_FORMAT, MatchEquities, match_chance
 from tdplay.games.backgammon.situation import MAX_MATCH_LENGTH, Situation
+from tdplay.games.backgammon.stakes import stakes_by
 from tdplay.search.expectiminimax import Question
 from tdplay.search.playouts import Start
 from tdplay.search.rollout import STRATA, roll_out

@@ -38,7 +38,7 @@ def with_flags(*classes: type[Settings]) -> Callable[[Command], Command]:
 def _parameter(field: dataclasses.Field[Any]) -> inspect.Parameter:
     flag, help = flag_of(field.name), field.metadata["help"]
     annotation: Any = Annotated[str | None, typer.Option(flag, help=help, metavar="VALUE")]
-    if field.type is bool:
+    if field.type in (bool, bool | None):
         annotation = Annotated[bool | None, typer.Option(f"{flag}/--no-{flag[2:]}", help=help)]
     return inspect.Parameter(
         field.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation

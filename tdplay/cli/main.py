@@ -9,7 +9,7 @@ from importlib import import_module
 
 import typer
 
-from tdplay.cli.output import note, printable
+from tdplay.cli.output import note
 from tdplay.core.errors import InputError
 from tdplay.core.stopping import STOP_SIGNALS
 
@@ -61,5 +61,5 @@ def main() -> None:
     except (InputError, OSError) as error:
         named = isinstance(error, OSError) and error.filename
         message = f"{error.filename}: {error.strerror}" if named else str(error)  # type: ignore[union-attr]
-        note(f"tdplay: {printable(message)}")
+        note(f"tdplay: {message}")
         sys.exit(2)

@@ -4,25 +4,20 @@ import json
 import os
 import shlex
 import sys
-from collections.abc import Mapping
-from typing import Annotated, Any
-
-import typer
-
-JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object per result.")]
-SeedOption = Annotated[int | None, typer.Option(min=0, help="Makes the result repeatable.")]
-ThreadsOption = Annotated[int | None, typer.Option(min=1, help="Default: every allowed CPU.")]
-RayOption = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="Work on this Ray cluster, or on `auto`.")
-]
+from collections.abc import Container, Iterator, Mapping, Sequence
+from typing import Any
 
 
 def print_json(record: Mapping[str, Any]) -> None:
     print(json.dumps(record), flush=True)
 
 
+def say(*lines: str) -> None:
+    print(printable("\n".join(lines)), flush=True)
+
+
 def note(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+    print(printable(text), file=sys.stderr, flush=True)
 
 
 def printable(text: str) -> str:
@@ -35,3 +30,27 @@ def printable(text: str) -> str:
 def typed(*arguments: object) -> str:
     """A command to suggest, begun as the user began this one: run.py sets TDPLAY_COMMAND."""
     return f"{os.environ.get('TDPLAY_COMMAND', 'tdplay')} {shlex.join(map(str, arguments))}"
+
+
+def left_out(count: int) -> Iterator[str]:
+    if count > 0:
+        yield f"    and {count} more: --top shows them"
+
+
+def aligned(rows: Sequence[Sequence[str]], to_the_left: Container[str] = ()) -> Iterator[str]:
+    """Columns go to the right, but for those with the given titles. Nothing is cut to fit."""
+    from rich.cells import cell_len
+
+    rows = [[printable(cell).replace("\n", r"\n") for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        cells = [
+            cell + gap if title in to_the_left else gap + cell
+            for title, cell, gap in zip(rows[0], row, gaps, strict=True)
+        ]
+        yield "  ".join(cells).rstrip()
+
+
+def listed_commands(meanings: Mapping[str, str]) -> str:
+    return "\n".join(f"  {word:<7} {meaning}" for word, meaning in meanings.items())

@@ -7,6 +7,7 @@ from pathlib import Path
 @dataclass(frozen=True)
 class PlayOptions:
     seed: int
+    game: str = ""  # as it was typed
     against: str | None = None  # a player's spec
     level: str | None = None
     position: str | None = None

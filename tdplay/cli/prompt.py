@@ -9,25 +9,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rich.console import Console
-
-from tdplay.cli.output import printable
+from tdplay.cli.output import say, typed
 
 if TYPE_CHECKING:
     from prompt_toolkit import PromptSession
 
 MAX_ANSWER = 4096
-
-
-def make_console() -> Console:
-    """Strings are printed as they are, never as markup. NO_COLOR turns off every style."""
-    return Console(
-        markup=False,
-        emoji=False,
-        highlight=False,
-        soft_wrap=True,
-        color_system=None if os.environ.get("NO_COLOR") else "auto",
-    )
 
 
 @contextlib.contextmanager
@@ -37,7 +24,7 @@ def until_quit(game: str, saved: Path) -> Iterator[None]:
         yield
     except (EOFError, KeyboardInterrupt) as leaving:
         with contextlib.suppress(OSError):  # the terminal may be gone
-            print(printable(f'To go on later: tdplay play {game} --resume "{saved}"'), flush=True)
+            say(f"To go on later: {typed('play', game, '--resume', saved)}")
         if isinstance(leaving, KeyboardInterrupt):
             raise
 
@@ -67,7 +54,7 @@ class Prompt:
         print(question, end=" ", flush=True)
         line = sys.stdin.readline(MAX_ANSWER)
         if not (line and sys.stdin.isatty()):
-            print(printable(line.strip()))
+            say(line.strip())
         if not line:
             raise EOFError
         return line.strip()

@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import itertools
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -15,6 +16,7 @@ from tdplay.core.files import Format, Tensors, read_tensors, write_tensors
 MODEL_FORMAT = Format("model", 1)
 MODEL_FILE = "model.safetensors"
 SHIPPED_MODELS = Path(__file__).parent.parent / "models"
+_FOLDERS = re.compile(r"(?:^|(?<=:))(?:[A-Za-z]:)?[/\\](?:.*[/\\])?", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -137,3 +139,10 @@ def load_model(path: Path | str) -> Model:
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"the model {path} is damaged: {error}") from error
     return model
+
+
+def without_folders(record: Any) -> Any:
+    """With each full path cut to its file's name: models are passed on, and files are moved."""
+    if isinstance(record, dict):
+        return {key: without_folders(value) for key, value in record.items()}
+    return _FOLDERS.sub("", record) if isinstance(record, str) else record

@@ -9,7 +9,8 @@ from typing import Any
 
 import torch
 
-from tdplay.core.torch_networks import TorchNetwork, has_fast_bfloat16
+from tdplay.core.devices import has_fast_bfloat16
+from tdplay.core.torch_networks import TorchNetwork
 
 MOMENTUM = 0.95
 ADAM_SHARE = 0.1  # of Muon's rate; at the full rate most of the last hidden layer dies

@@ -1,7 +1,5 @@
 """Random streams for kernels (SplitMix64). A stream is one uint64 in an array: easy to store."""
 
-import secrets
-
 import numpy as np
 
 from tdplay.core.compiler import inline
@@ -9,11 +7,6 @@ from tdplay.core.compiler import inline
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_MIX = np.uint64(0xBF58476D1CE4E5B9)
 _SECOND_MIX = np.uint64(0x94D049BB133111EB)
-
-
-def fresh_seed() -> int:
-    """A seed short enough to print and type again."""
-    return secrets.randbelow(10**9)
 
 
 def new_stream(seed: int, *piece: int, count: int = 1) -> np.ndarray:

@@ -25,17 +25,14 @@ def discounted_sums(terms: Array, factors: Array, tail: Any = 0.0) -> Array:
     return sums
 
 
-def lambda_returns(
-    rewards: Array, discounts: Array, next_values: Array, lambda_: Array | float
-) -> Array:
-    """G[t] = rewards[t] + discounts[t] * ((1 - λ) * next_values[t] + λ * G[t + 1]).
+def lambda_returns(targets: Array, reached: Array, factors: Array) -> Array:
+    """G[t] = targets[t] + factors[t] * (G[t + 1] - reached[t]); the last step is its target.
 
-    Step t earns `rewards[t]` and reaches a state worth `next_values[t]`, and the last step leans
-    wholly on its next value. A real end has a discount of 0. A time limit or an exploring move
-    has a λ of 0, so that it bootstraps. `next_values` is (time, ...); the rest broadcast to it.
+    A target is r + γ v(s'), `reached` is v(s') for the move that was played, and a factor is γλ,
+    or 0 where an episode ended or explored. If the targets are means over chance, no step's own
+    luck enters the return.
     """
-    terms = rewards + discounts * (1 - lambda_) * next_values
-    return discounted_sums(terms, discounts * lambda_, next_values[-1])
+    return discounted_sums(targets - factors * reached, factors, reached[-1])
 
 
 def greedy_values(values: "torch.Tensor", chooser: "torch.Tensor") -> "torch.Tensor":

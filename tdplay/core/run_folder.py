@@ -1,19 +1,17 @@
 """A run's folder: its settings, metrics, latest model, kept checkpoints and resumable state."""
 
 import contextlib
-import itertools
 import json
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-import filelock
+from typing import Any, NamedTuple
 
 from tdplay.core import files
 from tdplay.core.errors import InputError
 from tdplay.core.files import Format, Tensors
+from tdplay.core.folders import exclusive, holds_files, numbered_folder
 from tdplay.core.models import MODEL_FILE, Model
 
 RUN_FORMAT = Format("run", 1)
@@ -21,26 +19,12 @@ STATE_FORMAT = Format("run-state", 1)
 KEPT_CHECKPOINTS = 12
 
 
-@contextlib.contextmanager
-def exclusive(folder: Path) -> Iterator[None]:
-    """Hold `folder` for this process alone. The system frees it if the process dies."""
-    try:
-        held = filelock.FileLock(folder / ".lock").acquire(blocking=False)
-    except filelock.Timeout:
-        raise InputError(f"{folder} is in use by another tdplay process") from None
-    with held:
-        yield
+class Recipe(NamedTuple):
+    """What a run was asked to do."""
 
-
-def numbered_folder(parent: Path, stem: str) -> Path:
-    """Make `parent/stem-N` for the lowest free N. Racing processes get distinct folders."""
-    name = "".join(letter if letter.isalnum() else "-" for letter in stem)[-60:].strip("-")
-    parent.mkdir(parents=True, exist_ok=True)
-    for number in itertools.count(1):
-        with contextlib.suppress(FileExistsError):
-            (folder := parent / f"{name}-{number}").mkdir()
-            break
-    return folder
+    game: str  # what loads it: a name, or a plug-in's path
+    preset: str
+    settings: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -50,30 +34,40 @@ class RunFolder:
     path: Path
 
     @classmethod
-    def create(cls, out: Path | str | None, stem: str, record: Mapping[str, Any]) -> "RunFolder":
+    def create(cls, out: Path | str | None, stem: str, recipe: Recipe) -> "RunFolder":
         """Start a run in `out`, which must be new or empty, or else in `runs/stem-N`."""
         run = cls(Path(out) if out else numbered_folder(Path("runs"), stem))
         run.path.mkdir(parents=True, exist_ok=True)
         with exclusive(run.path):
             if (run.path / "settings.json").exists():
                 raise InputError(f"{run.path} already holds a run: use --resume, or another --out")
-            if any(not entry.name.startswith(".") for entry in run.path.iterdir()):
+            if holds_files(run.path):
                 raise InputError(f"{run.path} is not empty: give --out a new or empty folder")
-            run.write_record(record)
+            run._write_recipe(recipe)
         return run
 
     @property
     def model_path(self) -> Path:
         return self.path / MODEL_FILE
 
-    def record(self) -> dict[str, Any]:
-        """What the run was asked to do."""
-        if not (self.path / "settings.json").is_file():
+    def recipe(self) -> Recipe:
+        if not (path := self.path / "settings.json").is_file():
             raise InputError(f"{self.path} is not a run folder: it has no settings.json")
-        return files.read_json(self.path / "settings.json", RUN_FORMAT)
+        record = files.read_json(path, RUN_FORMAT)
+        match [record.get(name) for name in Recipe._fields]:
+            case [str(game), str(preset), dict(settings)]:
+                return Recipe(game, preset, settings)
+        raise InputError(f"{path} is damaged")
 
-    def write_record(self, record: Mapping[str, Any]) -> None:
-        files.write_json(self.path / "settings.json", RUN_FORMAT, record)
+    @contextlib.contextmanager
+    def changing_to(self, settings: dict[str, Any]) -> Iterator[None]:
+        """Store new settings, unless the block refuses them by raising."""
+        with exclusive(self.path):
+            yield
+            self._write_recipe(self.recipe()._replace(settings=settings))
+
+    def _write_recipe(self, recipe: Recipe) -> None:
+        files.write_json(self.path / "settings.json", RUN_FORMAT, recipe._asdict())
 
     def metrics(self) -> list[dict[str, Any]]:
         """One row for each report so far; a row that is still being written is left out."""

@@ -10,8 +10,9 @@ from typing import NamedTuple, Protocol
 
 from tdplay.core.errors import DivergedError
 from tdplay.core.files import Tensors
-from tdplay.core.models import Model
-from tdplay.core.run_folder import RunFolder, exclusive
+from tdplay.core.folders import exclusive
+from tdplay.core.models import Model, without_folders
+from tdplay.core.run_folder import RunFolder
 from tdplay.core.run_settings import RunSettings
 from tdplay.core.stopping import stop_requests
 
@@ -133,11 +134,11 @@ def _crosses(before: Report, after: Report, parts: int) -> bool:
 
 
 def _save(trainer: Trainer, report: Report, keep: bool) -> None:
-    model, record = trainer.model(), report.run.record()
+    model, recipe = trainer.model(), report.run.recipe()
     if not model.is_finite():
         raise _diverged(report)
-    recipe = {key: value for key, value in record.items() if key not in ("format", "version")}
-    model = dataclasses.replace(model, training=recipe | report.counters())
+    training = without_folders(recipe._asdict()) | report.counters()
+    model = dataclasses.replace(model, game=without_folders(model.game), training=training)
     if keep:
         report.run.keep(model, report.work)
     report.run.save(model, report.counters(), trainer.state())

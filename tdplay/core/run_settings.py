@@ -1,10 +1,12 @@
 """What every training run can be told, and how a user's changes apply to it."""
 
+import pkgutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 from tdplay.core.errors import InputError
+from tdplay.core.seeds import given_or_fresh
 from tdplay.core.settings import Settings, flag_of, setting
 from tdplay.core.workers import MAX_THREADS
 
@@ -28,7 +30,15 @@ class RunSettings(Settings):
     def work_left(self, work: int) -> int:
         return (getattr(self, self.unit) or 1 << 62) - work
 
-    def revised(self, changes: Mapping[str, Any]) -> Self:
+    def make_trainer(self, game: Any, *more: Any) -> Any:
+        return pkgutil.resolve_name(self.trainer)(game, self, *more)
+
+    def begun(self, changes: Mapping[str, Any]) -> Self:
+        """For a new run: with a user's changes, and with a seed."""
+        settings = self._revised(changes)
+        return settings.changed({"seed": given_or_fresh(settings.seed)})
+
+    def _revised(self, changes: Mapping[str, Any]) -> Self:
         """A None changes nothing. A length that is given replaces the old one, of either kind."""
         given = {name: value for name, value in changes.items() if value is not None}
         lengths = {self.unit, "minutes"}
@@ -36,11 +46,9 @@ class RunSettings(Settings):
             raise InputError(f"give --{self.unit} or --minutes, not both")
         return self.changed((dict.fromkeys(lengths) if lengths & given.keys() else {}) | given)
 
-    def resumed(self, stored: Any, changes: Mapping[str, Any]) -> Self:
+    def resumed(self, stored: Mapping[str, Any], changes: Mapping[str, Any]) -> Self:
         """A run's `stored` record, with the changes that may be made once it has begun."""
         free = (self.unit, "minutes", *self.free_on_resume)
         if fixed := [flag_of(name) for name in changes if name not in free]:
             raise InputError(f"{', '.join(fixed)} cannot change when a run is resumed")
-        if not isinstance(stored, dict):
-            raise InputError("the run's settings.json is damaged")
-        return self.changed(stored).revised(changes)
+        return self.changed(stored)._revised(changes)

@@ -1,12 +1,10 @@
-"""A `NetworkSpec` as a torch module, and torch state as plain tensors for a checkpoint."""
+"""A `NetworkSpec` as a torch module."""
 
-import numpy as np
 import torch
 from torch import nn
 
-from tdplay.core.errors import InputError
-from tdplay.core.files import Tensors
 from tdplay.core.models import Network, NetworkSpec
+from tdplay.core.torch_state import to_numpy
 
 
 class TorchNetwork(nn.Module):
@@ -68,52 +66,3 @@ class TorchNetwork(nn.Module):
             x = self.activation(layer(x))
         with torch.autocast(x.device.type, enabled=False):  # 16 bits would blur close values
             return output(x.float())
-
-
-def to_numpy(tensor: torch.Tensor) -> np.ndarray:
-    """A copy that later training does not change."""
-    return tensor.detach().cpu().numpy().copy()
-
-
-def open_device(name: str) -> torch.device:
-    if name == "cuda" and not torch.cuda.is_available():
-        raise InputError("--device cuda: torch finds no usable CUDA GPU here; use --device cpu")
-    # Once glibc has freed a block this large it keeps smaller ones for reuse. Until then every
-    # batch is mapped afresh, and its page faults can cost as much as its arithmetic.
-    np.empty(30 << 20, np.uint8)
-    return torch.device(name)
-
-
-def has_fast_bfloat16(device: torch.device) -> bool:
-    """Whether the hardware multiplies bfloat16 itself; emulation is slower than float32."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
-
-
-def learning_state(name: str, module: nn.Module, *optimisers: torch.optim.Optimizer) -> Tensors:
-    """A module's weights and its optimisers' moments, under the prefix `name`."""
-    state = {f"{name}/weights/{key}": to_numpy(w) for key, w in module.state_dict().items()}
-    for i, optimiser in enumerate(optimisers):
-        for parameter, moments in optimiser.state_dict()["state"].items():
-            for key, value in moments.items():
-                state[f"{name}/{i}/{parameter}/{key}"] = to_numpy(value)
-    return state
-
-
-def restore_learning(
-    state: Tensors, name: str, module: nn.Module, *optimisers: torch.optim.Optimizer
-) -> None:
-    """The inverse of `learning_state`."""
-
-    def under(prefix: str) -> dict[str, torch.Tensor]:
-        keys = [key for key in state if key.startswith(prefix)]
-        return {key.removeprefix(prefix): torch.tensor(state[key]) for key in keys}
-
-    module.load_state_dict(under(f"{name}/weights/"))
-    for i, optimiser in enumerate(optimisers):
-        moments: dict[int, dict[str, torch.Tensor]] = {}
-        for key, value in under(f"{name}/{i}/").items():
-            parameter, moment = key.split("/")
-            moments.setdefault(int(parameter), {})[moment] = value
-        optimiser.load_state_dict({**optimiser.state_dict(), "state": moments})

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tdplay.core.compiler import fill_row, kernel
+from tdplay.core.compiler import kernel
 from tdplay.games.protocol import Game, turn_passes
 
 
@@ -44,15 +44,6 @@ def successors(game: Game, position: np.ndarray, chance: int = 0) -> tuple[np.nd
     return buffer.positions[:count].copy(), buffer.moves[:count].copy()
 
 
-def dense_features(game: Game, positions: np.ndarray) -> np.ndarray:
-    """The net's (n, feature_count) float32 inputs."""
-    count = game.spec.feature_count
-    inputs = np.empty((len(positions), count), np.float32)
-    indices, values = np.empty(2 * count, np.int32), np.empty(2 * count, np.float32)
-    _dense_features(game, positions, indices, values, inputs)
-    return inputs
-
-
 @kernel
 def result(game: Game, position: np.ndarray) -> int:
     """-1 while the game goes on, else the outcome's index for the side to move."""
@@ -84,13 +75,3 @@ def _successors(
     game: Game, position: np.ndarray, chance: int, out: np.ndarray, moves: np.ndarray
 ) -> int:
     return game.successors(position, chance, out, moves)
-
-
-@kernel
-def _dense_features(
-    game: Game, positions: np.ndarray, indices: np.ndarray, values: np.ndarray, out: np.ndarray
-) -> None:
-    for row in range(len(positions)):
-        fill_row(out[row], 0)
-        for i in range(game.features(positions[row], indices, values)):
-            out[row, indices[i]] += values[i]

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from tdplay.core.graphs import Graphed
-from tdplay.core.torch_networks import to_numpy
+from tdplay.core.torch_state import to_numpy
 from tdplay.gpu_dqn_atari.emulators import SIDE, Arrival
 from tdplay.gpu_dqn_atari.q_network import FRAME_BYTES, QNetwork
 from tdplay.gpu_dqn_atari.settings import STACK

@@ -49,7 +49,7 @@ class Agent:
             raise InputError(f"the model's features, {self.model.features}, need a newer tdplay")
         import torch
 
-        from tdplay.core.torch_networks import open_device
+        from tdplay.core.devices import open_device
         from tdplay.gpu_dqn_atari.actor import Actor
         from tdplay.gpu_dqn_atari.q_network import QNetwork
 

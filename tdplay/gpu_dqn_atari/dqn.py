@@ -9,18 +9,19 @@ import math
 import numpy as np
 import torch
 
+from tdplay.core.devices import open_device
 from tdplay.core.files import Tensors
 from tdplay.core.models import Model
 from tdplay.core.run_loop import Step
-from tdplay.core.torch_networks import open_device
 from tdplay.core.workers import allowed_cpus
 from tdplay.gpu_dqn_atari.actor import Actor
-from tdplay.gpu_dqn_atari.emulators import Emulators, Tally, usual_screen
+from tdplay.gpu_dqn_atari.emulators import Emulators, usual_screen
 from tdplay.gpu_dqn_atari.frame_replay import FrameReplay
 from tdplay.gpu_dqn_atari.learner import Learner
 from tdplay.gpu_dqn_atari.protocols import protocol_for
 from tdplay.gpu_dqn_atari.q_network import QNetwork
 from tdplay.gpu_dqn_atari.settings import POOLS, DqnSettings
+from tdplay.gpu_dqn_atari.tally import Tally
 
 REPORT_EVERY = 16  # rounds or updates, whichever comes first
 

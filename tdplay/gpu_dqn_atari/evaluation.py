@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from tdplay.core.errors import InputError
+from tdplay.core.seeds import given_or_fresh
 from tdplay.gpu_dqn_atari.agents import Agent, Player
 from tdplay.gpu_dqn_atari.emulators import Emulators
 from tdplay.gpu_dqn_atari.scores import Score
@@ -31,7 +32,6 @@ def evaluate(
 
     `epsilon` departs from the protocol; at 1 it gives the score of random play.
     """
-    from tdplay.core.randomness import fresh_seed
 
     if games < 1:
         raise InputError(f"--games must be 1 or more, not {games}")
@@ -42,7 +42,7 @@ def evaluate(
     agent = Agent.load(source)
     rules = agent.protocol(protocol)
     epsilon = rules.epsilon if epsilon is None else epsilon
-    seed = fresh_seed() if seed is None else seed
+    seed = given_or_fresh(seed)
     random = np.random.default_rng(seed)
     emulators = Emulators(agent.game, rules, min(games, EMULATORS), threads, rules.evaluation_limit)
     player = agent.player(emulators, random, device)

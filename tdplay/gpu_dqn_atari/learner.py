@@ -1,8 +1,6 @@
 """One DQN update: its targets, its loss and its optimiser."""
 
 import copy
-from collections.abc import Iterable
-from typing import Any
 
 import torch
 from torch.nn import functional
@@ -10,43 +8,15 @@ from torch.nn import functional
 from tdplay.core.files import Tensors
 from tdplay.core.graphs import Graphed
 from tdplay.core.returns import discounted_sums, greedy_values
-from tdplay.core.torch_networks import learning_state, restore_learning
+from tdplay.core.torch_state import learning_state, restore_learning
 from tdplay.gpu_dqn_atari.frame_replay import Batch, FrameReplay
 from tdplay.gpu_dqn_atari.q_network import QNetwork
+from tdplay.gpu_dqn_atari.rmsprop import CentredRmsProp
 from tdplay.gpu_dqn_atari.settings import DqnSettings
 
-RMSPROP_DECAY = 0.95
 # Both are for a loss that is summed over its batch; ours is a mean.
 RMSPROP_EPSILON, ADAM_EPSILON = 0.01, 0.001
 LOSS_SMOOTHING = 0.01
-
-
-class CentredRmsProp(torch.optim.Optimizer):
-    """w -= lr * g / sqrt(mean(g²) - mean(g)² + ε). Torch's own has ε outside the root."""
-
-    def __init__(self, parameters: Iterable[torch.Tensor], lr: torch.Tensor, eps: float) -> None:
-        super().__init__(parameters, {"lr": lr, "eps": eps})
-        weights = self.param_groups[0]["params"]
-        for weight in weights:
-            self.state[weight] = {name: torch.zeros_like(weight) for name in ("mean", "square")}
-        self._spreads = [torch.empty_like(weight) for weight in weights]  # too large to make anew
-
-    @torch.no_grad()
-    def step(self, closure: Any = None) -> Any:
-        (group,) = self.param_groups
-        weights, spreads = group["params"], self._spreads
-        gradients = [weight.grad for weight in weights]
-        means = [self.state[weight]["mean"] for weight in weights]
-        squares = [self.state[weight]["square"] for weight in weights]
-        torch._foreach_lerp_(means, gradients, 1 - RMSPROP_DECAY)
-        torch._foreach_mul_(squares, RMSPROP_DECAY)
-        torch._foreach_addcmul_(squares, gradients, gradients, 1 - RMSPROP_DECAY)
-        torch._foreach_copy_(spreads, squares)
-        torch._foreach_addcmul_(spreads, means, means, -1)
-        torch._foreach_add_(spreads, group["eps"])
-        torch._foreach_sqrt_(spreads)
-        torch._foreach_mul_(gradients, group["lr"])
-        torch._foreach_addcdiv_(weights, gradients, spreads, -1)
 
 
 class Learner:

@@ -6,11 +6,12 @@ from tdplay.core import traces as eligibility
 from tdplay.core.files import Tensors
 from tdplay.core.models import Model, Network, NetworkSpec
 from tdplay.core.run_loop import Step
-from tdplay.gpu_dqn_atari.emulators import Arrival, Emulators, Tally, usual_screen
+from tdplay.gpu_dqn_atari.emulators import Arrival, Emulators, usual_screen
 from tdplay.gpu_dqn_atari.linear_kernels import CONSTANT, FEATURES, learn, look
 from tdplay.gpu_dqn_atari.models import atari_model, background_of
 from tdplay.gpu_dqn_atari.protocols import protocol_for
 from tdplay.gpu_dqn_atari.settings import LinearSettings
+from tdplay.gpu_dqn_atari.tally import Tally
 
 ROUNDS_A_REPORT = 64
 

@@ -8,8 +8,10 @@ import numpy as np
 import torch
 from torch import nn
 
+from tdplay.core.devices import has_fast_bfloat16
 from tdplay.core.models import Convolution, Model, NetworkSpec
-from tdplay.core.torch_networks import TorchNetwork, has_fast_bfloat16, to_numpy
+from tdplay.core.torch_networks import TorchNetwork
+from tdplay.core.torch_state import to_numpy
 from tdplay.gpu_dqn_atari.emulators import SIDE
 from tdplay.gpu_dqn_atari.models import atari_model, background_of
 from tdplay.gpu_dqn_atari.settings import STACK, DqnSettings

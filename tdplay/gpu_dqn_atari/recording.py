@@ -9,6 +9,7 @@ import numpy as np
 
 from tdplay.core.errors import InputError
 from tdplay.core.files import write_atomically
+from tdplay.core.seeds import given_or_fresh
 from tdplay.gpu_dqn_atari.agents import Agent
 from tdplay.gpu_dqn_atari.emulators import Emulators
 from tdplay.gpu_dqn_atari.protocols import FRAMES_A_MINUTE
@@ -39,15 +40,13 @@ def watch(
     """Record one game, or its first `minutes`, to `out` or else to a new `GAME-N.gif`."""
     from PIL import Image
 
-    from tdplay.core.randomness import fresh_seed
-
     if out is not None and Path(out).suffix.lower() != ".gif":
         raise InputError(f"--out must end in .gif, and {out} does not")
     if not 0 < minutes <= MOST_MINUTES:
         raise InputError(f"--minutes must be above 0 and at most {MOST_MINUTES}, not {minutes}")
     agent = Agent.load(source)
     rules = agent.protocol(protocol)
-    seed = fresh_seed() if seed is None else seed
+    seed = given_or_fresh(seed)
     # A twin with the same seed and the same actions shows in colour what the agent sees in grey.
     emulator = Emulators(agent.game, rules, 1, limit=rules.evaluation_limit)
     twin = Emulators(agent.game, rules, 1, limit=rules.evaluation_limit, in_colour=True)

@@ -9,6 +9,7 @@ from typing import Any
 
 from tdplay.core import files
 from tdplay.core.errors import InputError
+from tdplay.core.intervals import Estimate
 
 SCORE_FORMAT = files.Format("atari-score", 1)
 
@@ -32,12 +33,9 @@ class Score:
     @property
     def interval(self) -> tuple[float, float]:
         """Student's 95% interval for this one model's mean. A single game bounds nothing."""
-        from scipy.special import stdtrit
-
-        if (count := len(self.games)) < 2:
-            return -math.inf, math.inf
-        margin = float(stdtrit(count - 1, 0.975)) * statistics.stdev(self.games) / math.sqrt(count)
-        return self.mean - margin, self.mean + margin
+        count = len(self.games)
+        error = statistics.stdev(self.games) / math.sqrt(count) if count > 1 else 0.0
+        return Estimate.by_student(self.mean, error, count - 1)[1:]
 
     def record(self) -> dict[str, Any]:
         interval = [end if math.isfinite(end) else None for end in self.interval]

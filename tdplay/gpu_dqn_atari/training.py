@@ -1,14 +1,13 @@
 """Starting and resuming Atari runs."""
 
 import logging
-import pkgutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from tdplay.core.errors import InputError, unknown
-from tdplay.core.run_folder import RunFolder, exclusive
-from tdplay.core.run_loop import Listener, Report, Trainer, follow
+from tdplay.core.run_folder import Recipe, RunFolder
+from tdplay.core.run_loop import Listener, Report, follow
 from tdplay.gpu_dqn_atari.emulators import game_named
 from tdplay.gpu_dqn_atari.models import GAME_PREFIX
 from tdplay.gpu_dqn_atari.settings import FAST_ON_CPU, PRESETS, AtariSettings, DqnSettings
@@ -31,7 +30,7 @@ class Trained:
 
 def train(
     game: str,
-    preset: str = "fast",
+    preset: str | None = None,
     *,
     out: Path | str | None = None,
     pause_after: float | None = None,
@@ -42,17 +41,14 @@ def train(
 
     The run is saved and left unfinished after `pause_after` minutes, or at a stop signal.
     """
-    from tdplay.core.randomness import fresh_seed
 
-    game, preset = game_named(game), preset.lower()
+    game, preset = game_named(game), (preset or "fast").lower()
     if changes.get("protocol"):
         changes["protocol"] = str(changes["protocol"]).lower()
-    settings = preset_for(preset, changes.get("device")).revised(changes)
-    if settings.seed is None:
-        settings = settings.changed({"seed": fresh_seed()})
-    trainer = make_trainer(game, settings)  # first, so that a refusal leaves no folder
-    record = {"game": GAME_PREFIX + game, "preset": preset, "settings": settings.record()}
-    run = RunFolder.create(out, f"atari-{game}", record)
+    settings = preset_for(preset, changes.get("device")).begun(changes)
+    trainer = settings.make_trainer(game)  # first, so that a refusal leaves no folder
+    recipe = Recipe(GAME_PREFIX + game, preset, settings.record())
+    run = RunFolder.create(out, f"atari-{game}", recipe)
     return _trained(game, settings, follow(run, trainer, settings, pause_after, on_report))
 
 
@@ -65,16 +61,15 @@ def resume(
 ) -> Trained:
     """Carry a run on, with new games and an empty replay. More `frames` or `minutes` extend it."""
     run = RunFolder(Path(folder))
-    record = run.record()
-    if not str(record.get("game")).startswith(GAME_PREFIX):
+    recipe = run.recipe()
+    if not recipe.game.startswith(GAME_PREFIX):
         raise InputError(f"{run.path} is not an Atari run: use tdplay train --resume")
-    game = game_named(record["game"].removeprefix(GAME_PREFIX))
-    if record.get("preset") not in PRESETS:
+    game = game_named(recipe.game.removeprefix(GAME_PREFIX))
+    if recipe.preset not in PRESETS:
         raise InputError(f"the settings of {run.path} are damaged")
-    settings = PRESETS[record["preset"]].resumed(record.get("settings"), changes)
-    with exclusive(run.path):
-        trainer = make_trainer(game, settings)
-        run.write_record(record | {"settings": settings.record()})
+    settings = PRESETS[recipe.preset].resumed(recipe.settings, changes)
+    with run.changing_to(settings.record()):
+        trainer = settings.make_trainer(game)
     return _trained(game, settings, follow(run, trainer, settings, pause_after, on_report))
 
 
@@ -87,7 +82,7 @@ def preset_for(name: str, device: str | None = None) -> AtariSettings:
         return settings
     import torch
 
-    from tdplay.core.torch_networks import open_device
+    from tdplay.core.devices import open_device
     from tdplay.gpu_dqn_atari.frame_replay import steps_that_fit
 
     best = "cuda" if torch.cuda.is_available() else "cpu"
@@ -99,10 +94,6 @@ def preset_for(name: str, device: str | None = None) -> AtariSettings:
     if fitting < settings.replay:
         logging.getLogger(__name__).info(f"Free memory holds a replay of {fitting:,} steps.")
     return settings.changed({"replay": min(settings.replay, fitting)})
-
-
-def make_trainer(game: str, settings: AtariSettings) -> Trainer:
-    return pkgutil.resolve_name(settings.trainer)(game, settings)
 
 
 def _trained(game: str, settings: AtariSettings, report: Report) -> Trained:

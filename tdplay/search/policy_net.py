@@ -9,8 +9,9 @@ import numpy as np
 import torch
 
 from tdplay.core.compiler import kernel
+from tdplay.core.devices import has_fast_bfloat16
 from tdplay.core.models import Convolution, NetworkSpec
-from tdplay.core.torch_networks import TorchNetwork, has_fast_bfloat16
+from tdplay.core.torch_networks import TorchNetwork
 from tdplay.games.optional import TerritoryGame
 
 CPU_BATCH = 80  # larger batches fall out of a core's cache

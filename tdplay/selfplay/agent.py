@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from tdplay.core.models import Model, Network
+from tdplay.games.families import is_backgammon
 from tdplay.games.fitting import game_for
 from tdplay.games.protocol import Game
 from tdplay.games.registry import load_game
@@ -23,8 +24,9 @@ from tdplay.search.one_ply import OnePly
 from tdplay.search.settings import SearchSettings
 from tdplay.search.stakes import Points, Stakes
 from tdplay.search.watch import UNWATCHED, Watch
-from tdplay.selfplay.players.loading import find_model, parse_spec
+from tdplay.selfplay.players.models import find_model
 from tdplay.selfplay.players.protocol import read_options
+from tdplay.selfplay.players.specs import parse_spec
 
 History = Sequence[int] | np.ndarray  # the `history_key` of each earlier position
 NO_HISTORY = np.zeros(0, np.int64)
@@ -147,7 +149,7 @@ def make_agent(
     """`options` are fields of `SearchSettings`, as values or as text."""
     settings = read_options(SearchSettings(), options or {}, "a model")
     game = game_for(model, game)
-    if game.spec.name == "backgammon":
+    if is_backgammon(game):
         from tdplay.selfplay.backgammon.agent import BackgammonAgent
 
         return BackgammonAgent(game, model, settings, threads)

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from tdplay.core.errors import InputError
 from tdplay.core.workers import Workers
 from tdplay.games import steps
+from tdplay.games.families import is_backgammon, is_go, is_world
 from tdplay.games.protocol import Game
 from tdplay.games.registry import load_game
 from tdplay.search.watch import UNWATCHED, Watch
@@ -66,40 +67,35 @@ def _hints(hinter: Hinter, batch: Sequence[Sequence[Any]]) -> list[Hint]:
 
 
 def load_hinter(
-    game: "str | Path | Game", player: str | Path | None, cubeless: bool, jacoby: bool, threads: Any
+    game: "str | Path | Game",
+    player: str | Path | None,
+    cubeless: bool,
+    jacoby: bool,
+    threads: int | None,
 ) -> Hinter:
-    game = load_game(game)
-    is_backgammon = game.spec.name == "backgammon"
-    if (cubeless or jacoby) and not is_backgammon:
-        raise InputError(f"{game.spec.name} has no cube, so no --cubeless and no --jacoby")
-    if type(game).__module__.startswith("tdplay.games.go."):
-        from tdplay.selfplay.go.hints import GoHinter
-
-        return _ForGo(GoHinter(game, None if player is None else str(player)))  # type: ignore[arg-type]
-    if type(game).__module__.startswith("tdplay.games.gridworld."):
-        from tdplay.selfplay.world_hints import WorldHinter
-
-        return WorldHinter.load(game, player)
-    ply = DEFAULT_PLIES if is_backgammon and player is None else None
-    agent: Any = load_agent(game, player or "default", threads, ply)
-    agent.chance_equities(steps.start(agent.game))  # compile now, and not against a clock
-    if is_backgammon:
+    if is_backgammon(game := load_game(game)):
         from tdplay.selfplay.backgammon.hints import BackgammonHinter
 
-        return BackgammonHinter(agent, cubeless, jacoby)
+        ply = None if player else DEFAULT_PLIES
+        return BackgammonHinter(_warm_agent(game, player, threads, ply), cubeless, jacoby)
+    if cubeless or jacoby:
+        raise InputError(f"{game.spec.name} has no cube, so no --cubeless and no --jacoby")
+    if is_go(game):
+        from tdplay.selfplay.go.hints import GoHinter
+
+        return GoHinter(game, player or "default")
+    if is_world(game):
+        from tdplay.selfplay.worlds import WorldHinter, solution_of
+
+        return WorldHinter(solution_of(game, player))
     from tdplay.selfplay.game_hints import GameHinter
 
-    return GameHinter(agent)
+    return GameHinter(_warm_agent(game, player, threads))
 
 
-class _ForGo(NamedTuple):
-    hinter: Any
-    plies: int = 1
-
-    def hint(self, position: Any, dice: Any, watch: Watch) -> Hint:
-        if dice is not None:
-            raise InputError("Go has no dice")
-        return self.hinter.hint(position)
-
-    def fork(self) -> "_ForGo":
-        return _ForGo(type(self.hinter)(self.hinter.game, self.hinter.spec))
+def _warm_agent(
+    game: Game, player: str | Path | None, threads: int | None, ply: int | None = None
+) -> Any:
+    agent = load_agent(game, player or "default", threads, ply)
+    agent.chance_equities(steps.start(agent.game))  # compile now, and not against a clock
+    return agent

@@ -19,7 +19,6 @@ class LiveGame:
         self._seats = [0]
         self._moves: list[int] = []
         self._choosers: list[int | None] = []  # the seat of each move that was not forced
-        self._keys = [steps.history_key(game, self.position)]
 
     @classmethod
     def restored(cls, game: Game, record: dict[str, Any]) -> "LiveGame":
@@ -46,11 +45,7 @@ class LiveGame:
         odds = steps.chances(self.game, self.position)
         generator = np.random.default_rng([self.seed, len(self._moves)])
         chance = int(generator.choice(len(odds), p=odds / odds.sum()))
-        successors, moves = steps.successors(self.game, self.position, chance)
-        seen = set(self._keys) - {0}
-        legal = [steps.history_key(self.game, after) not in seen for after in successors]
-        so_far = np.array(self._positions), np.array(self._seats), np.array(self._moves, np.int64)
-        return Turn(*so_far, chance, successors[legal], moves[legal])
+        return Turn.after(self.game, self._positions, self._seats, self._moves, chance)
 
     def is_over(self) -> bool:
         too_long = len(self._moves) >= self.game.spec.max_turns
@@ -72,7 +67,6 @@ class LiveGame:
         self._choosers.append(self.seat if len(turn.moves) > 1 else None)
         self._seats.append(self.seat ^ steps.passes_turn(self.game, after))
         self._positions.append(after)
-        self._keys.append(steps.history_key(self.game, after))
         self._moves.append(move)
 
     def resign(self) -> None:
@@ -85,4 +79,4 @@ class LiveGame:
         """Go back to the last choice of the seat that is now to move."""
         kept = len(self._choosers) - 1 - self._choosers[::-1].index(self.seat)
         del self._moves[kept:], self._choosers[kept:]
-        del self._positions[kept + 1 :], self._seats[kept + 1 :], self._keys[kept + 1 :]
+        del self._positions[kept + 1 :], self._seats[kept + 1 :]

@@ -12,6 +12,7 @@ import platformdirs
 
 from tdplay.core.errors import InputError
 from tdplay.core.files import Format, read_json, write_json
+from tdplay.core.folders import as_file_name
 
 SAVED_GAME_FORMAT = Format("saved-game", 1)
 
@@ -19,7 +20,11 @@ SAVED_GAME_FORMAT = Format("saved-game", 1)
 def games_folder(game: str) -> Path:
     """Where a game's sessions are saved unless another place is asked for."""
     home = os.environ.get("TDPLAY_DATA") or platformdirs.user_data_dir("tdplay")
-    return Path(home) / "games" / "".join(c if c.isalnum() else "-" for c in game)
+    return Path(home) / "games" / as_file_name(game)
+
+
+def fresh_file(game: str, seed: int, suffix: str) -> Path:
+    return games_folder(game) / f"{time.strftime('%Y-%m-%d-%H%M%S')}-{seed}-{os.getpid()}{suffix}"
 
 
 def latest_saved(game: str) -> Path:
@@ -48,7 +53,7 @@ class SavedGame:
     def __init__(self, game: str, seed: int, save: Path | None, resume: Path | None) -> None:
         self.game, self.resumed = game, dict[str, Any]()
         self._source = state_file(resume) if resume else None
-        fresh = games_folder(game) / f"{time.strftime('%Y-%m-%d-%H%M%S')}-{seed}-{os.getpid()}"
+        fresh = fresh_file(game, seed, ".json")
         self.path = self._source if self._source and not save else unused_state_file(save or fresh)
 
     @contextlib.contextmanager

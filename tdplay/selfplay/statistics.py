@@ -1,25 +1,13 @@
 """Intervals for a match, and the Elo scale. Games 2i and 2i + 1 are one sample."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-Z_95 = 1.959963984540054
+from tdplay.core.intervals import Z_95, Estimate
+
 ELO_PER_LOG_ODDS = 400 / math.log(10)
 MANY_SAMPLES = 100  # from here on the normal interval is within 2% of Student's
-
-
-class Estimate(NamedTuple):
-    """A mean and its 95% interval."""
-
-    mean: float
-    low: float
-    high: float
-
-    @property
-    def margin(self) -> float:
-        return (self.high - self.low) / 2
 
 
 def estimate(
@@ -37,21 +25,14 @@ def estimate(
     deviations = np.add.reduceat(results - mean, np.arange(0, len(results), games_per_sample))
     samples = len(deviations)
     error = math.sqrt(deviations @ deviations) / len(results)
-    margin = _reach(samples) * error if samples > 1 else math.inf
-    low, high = mean - margin, mean + margin
+    low, high = mean - Z_95 * error, mean + Z_95 * error
+    if samples < MANY_SAMPLES:
+        corrected = error * math.sqrt(samples / max(samples - 1, 1))
+        _, low, high = Estimate.by_student(mean, corrected, samples - 1)
     for unseen in plausible or ():
         possible = mean + (unseen - mean) * min(3 / samples, 1)
         low, high = min(low, possible), max(high, possible)
     return Estimate(*np.clip([mean, low, high], *limits).tolist())
-
-
-def _reach(samples: int) -> float:
-    """How many standard errors reach 95%, when they come from the uncorrected variance."""
-    if samples >= MANY_SAMPLES:
-        return Z_95
-    from scipy.special import stdtrit
-
-    return stdtrit(samples - 1, 0.975) * math.sqrt(samples / (samples - 1))
 
 
 def elo_of(share: float) -> float:

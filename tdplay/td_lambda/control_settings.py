@@ -16,7 +16,7 @@ _EPISODE_STEPS = 1000  # in a world whose episodes may be longer, there are fewe
 class ControlSettings(TrainingSettings):
     """Q-learning, Sarsa or TD on a world. `games` counts episodes. None is yet to be found."""
 
-    trainer = "tdplay.td_lambda.control.learner:ControlTrainer"
+    trainer = "tdplay.td_lambda.control.trainer:ControlTrainer"
 
     learner: Literal["q", "sarsa", "td"] = setting(
         "q", "Worlds: q (Watkins's Q(λ)), sarsa, or td (state values)."
@@ -59,18 +59,13 @@ class ControlSettings(TrainingSettings):
             raise InputError("--hidden takes at most 8 layers")
         deep, max_steps = model == "mlp", self.max_steps or game.legend.max_steps
         episodes = _MOST_EPISODES[model] * _EPISODE_STEPS // max(max_steps, _EPISODE_STEPS)
+        decay = 0.3 if deep else 0.7 if self.learner == "q" else 0.5
         defaults = {
             "games": None if self.minutes else max(100, episodes),
             "model": model,
             "gamma": game.dynamics.gamma,
             "alpha": max(0.1, 1 - self.lambda_) * (0.5 if deep else 1),
-            "alpha_decay": 0
-            if self.alpha
-            else 0.3
-            if deep
-            else 0.7
-            if self.learner == "q"
-            else 0.5,
+            "alpha_decay": 0 if self.alpha else decay,
             # Only Q-learning learns the greedy policy's values from random behaviour.
             "epsilon": 1.0 if self.learner == "q" else 0.1,
             "final_epsilon": 0.1 if self.epsilon is None else self.epsilon,

@@ -6,8 +6,9 @@ from torch.nn import functional
 from tdplay.gpu_dqn_atari.actor import Actor
 from tdplay.gpu_dqn_atari.emulators import Arrival
 from tdplay.gpu_dqn_atari.frame_replay import Batch
-from tdplay.gpu_dqn_atari.learner import CentredRmsProp, Learner
+from tdplay.gpu_dqn_atari.learner import Learner
 from tdplay.gpu_dqn_atari.q_network import FRAME_BYTES, QNetwork
+from tdplay.gpu_dqn_atari.rmsprop import CentredRmsProp
 from tdplay.gpu_dqn_atari.settings import DqnSettings
 
 SMALL = DqnSettings(channels=(3, 2, 2), hidden=(5,))

@@ -9,7 +9,7 @@ from tdplay.core.models import load_model
 from tdplay.gpu_dqn_atari import frame_replay
 from tdplay.gpu_dqn_atari.linear_kernels import FEATURES, learn
 from tdplay.gpu_dqn_atari.settings import PRESETS
-from tdplay.gpu_dqn_atari.training import make_trainer, preset_for
+from tdplay.gpu_dqn_atari.training import preset_for
 
 NO_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 DEVICES = ["cpu", pytest.param("cuda", marks=[pytest.mark.gpu, NO_GPU])]
@@ -36,7 +36,7 @@ def test_every_preset_learns_a_tiny_pixel_task(lamps, tmp_path, preset, device):
 @pytest.mark.parametrize("preset", ["fast", "dqn-2015", "linear"])
 def test_a_restored_trainer_has_the_whole_state_and_goes_on(lamps, preset, device):
     settings = preset_for(preset, device).changed(SCALED_DOWN[preset])
-    first, second = (make_trainer("lamps", settings.changed({"seed": seed})) for seed in (1, 2))
+    first, second = (settings.changed({"seed": seed}).make_trainer("lamps") for seed in (1, 2))
     for _ in range(4):  # past the warm-up
         first.step(0, 500)
     second.restore(first.state())

@@ -14,6 +14,7 @@ from tdplay.games import steps
 from tdplay.games.backgammon.board import Board
 from tdplay.search.evaluator import net_evaluator
 from tdplay.search.greedy import choose, greedy_for
+from tests.reference import dense_features
 
 GAME = tdplay.load_game("backgammon")
 
@@ -59,7 +60,7 @@ def random_game():
 )
 def test_the_compiled_net_equals_torch(hidden, activation):
     net, positions = random_net(hidden, activation), random_game()
-    logits = net(torch.tensor(steps.dense_features(GAME, positions))).detach()
+    logits = net(torch.tensor(dense_features(GAME, positions))).detach()
     for row, (own, other) in enumerate(map(Board.of, positions)):
         logits[row, :2] -= 1e4 * (other[0] > 0)
         logits[row, 4:] -= 1e4 * (own[0] > 0)

@@ -18,7 +18,8 @@ def test_the_lambda_return_is_the_weighted_mean_of_n_step_returns(array, lambda_
     random = np.random.default_rng(0)
     rewards, values = random.normal(size=(2, 6, 5, 3))
     discounts = 0.9 * (random.random((6, 5, 1)) > 0.2)
-    returns = lambda_returns(array(rewards), array(discounts), array(values), lambda_)
+    targets, factors = rewards + discounts * values, lambda_ * discounts
+    returns = lambda_returns(array(targets), array(values), array(factors))
     for t in range(6):
         shares = [(1 - lambda_) * lambda_**n for n in range(5 - t)] + [lambda_ ** (5 - t)]
         expected = sum(

@@ -16,6 +16,7 @@ from tdplay.games.backgammon.board import (
     parse_dice,
     steps_of,
 )
+from tests.reference import dense_features
 
 GAME = tdplay.load_game("backgammon")
 
@@ -236,9 +237,7 @@ def test_tesauros_inputs(before):
     ]
     own, other = before
     expected = [*points, own[25] / 2, other[25] / 2, own[0] / 15, other[0] / 15, 1, 0]
-    inputs = steps.dense_features(
-        tdplay.load_game("backgammon", "tesauro"), before.position()[None]
-    )
+    inputs = dense_features(tdplay.load_game("backgammon", "tesauro"), before.position()[None])
     assert inputs[0] == pytest.approx(expected)
 
 
@@ -247,7 +246,7 @@ def test_tesauros_inputs(before):
 )
 def test_expert_inputs_count_the_textbook_shots(distance, shots):
     position = board({20: 1}, {5 + distance: 1}).position()
-    inputs = steps.dense_features(tdplay.load_game("backgammon", "expert"), position[None])
+    inputs = dense_features(tdplay.load_game("backgammon", "expert"), position[None])
     assert inputs[0, 198 + 4] * 18 == pytest.approx(shots)
 
 

@@ -7,7 +7,6 @@ from tdplay.cli.go import play as go_play
 from tdplay.cli.play_options import PlayOptions
 from tdplay.games.go.sgf import read_sgf
 from tdplay.selfplay.go.analysis import analyze_sgf
-from tdplay.selfplay.go.hints import GoHinter
 
 # Both sides live. White's stone on A1 is dead, and Black is to move.
 FINISHED = "(;SZ[7]KM[0.5]AB[da:dg][bb][bd][bf][cd][ad]AW[ea:eg][gb][gd][gf][fd][ag]PL[B])"
@@ -53,10 +52,11 @@ def test_when_they_disagree_the_agent_captures(session, finished):
 
 
 def test_hints_from_moves_and_from_files(finished):
-    hinter = GoHinter(tdplay.load_game("go5"), "default:simulations=50")
-    assert hinter.hint("start").plays[0].play == "C3"
-    assert hinter.hint("c3, pass").record()["to_move"] == "black"
-    assert hinter.hint(f"{finished}:0").plays[0].lead == pytest.approx(6.5, abs=2)
+    positions = ["start", "c3, pass", f"{finished}:0"]
+    start, passed, from_file = tdplay.hint("go5", positions, player="default:simulations=50")
+    assert start.plays[0].play == "C3"
+    assert passed.record()["to_move"] == "black"
+    assert from_file.plays[0].lead == pytest.approx(6.5, abs=2)
 
 
 def test_analysis_finds_the_blunder(tmp_path):
@@ -66,3 +66,8 @@ def test_analysis_finds_the_blunder(tmp_path):
     assert [(move["number"], move["best"]) for move in report["records"][0]["mistakes"]] == [
         (1, "C3")
     ]
+
+
+def test_the_levels_are_players_and_the_higher_one_wins():
+    result = tdplay.match("go7", "advanced", "beginner", 6, seed=1, threads=1)
+    assert result.score == 1

@@ -4,7 +4,7 @@ import pytest
 import tdplay
 from tdplay.core.workers import Workers
 from tdplay.games.go.record import Record
-from tdplay.selfplay.go_presets import presets
+from tdplay.selfplay.training.presets import GO
 from tdplay.td_lambda.batched.policy import PolicyTrainer
 
 SMALL = {"channels": 16, "blocks": 1, "parallel_games": 16, "batch": 128, "seed": 1, "threads": 1}
@@ -12,7 +12,7 @@ SMALL = {"channels": 16, "blocks": 1, "parallel_games": 16, "batch": 128, "seed"
 
 def trainer(game, **changes):
     game = tdplay.load_game(game)
-    return PolicyTrainer(game, presets(game)["strong"].changed(SMALL | changes), Workers(1))
+    return PolicyTrainer(game, GO["strong"].changed(SMALL | changes), Workers(1))
 
 
 def test_3x3_is_learnt_from_zero(tmp_path):

@@ -8,8 +8,8 @@ from tdplay import InputError, Player
 from tdplay.games.backgammon.mat_reader import read_mat
 from tdplay.games.go.record import Record
 from tdplay.selfplay.matches.pairings import play_game
-from tdplay.selfplay.players.loading import parse_spec
 from tdplay.selfplay.players.protocol import RESIGN
+from tdplay.selfplay.players.specs import parse_spec
 
 
 class Fixed(Player):

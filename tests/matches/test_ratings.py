@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 
 import tdplay
 from tdplay import InputError
+from tdplay.core.intervals import Z_95
 from tdplay.selfplay.ratings.results import Results
-from tdplay.selfplay.statistics import ELO_PER_LOG_ODDS, Z_95, elo_of, share_of
+from tdplay.selfplay.statistics import ELO_PER_LOG_ODDS, elo_of, share_of
 
 CLEAN = "first,second,score\nAnn,Bob Jr,1\nBob Jr,Cy,0.5\nCy,Ann,1\nAnn,Cy,1\nBob Jr,Ann,1\n"
 

@@ -5,7 +5,8 @@ import pytest
 
 import tdplay
 from tdplay import InputError
-from tdplay.core.run_folder import RunFolder, exclusive
+from tdplay.core.folders import exclusive
+from tdplay.core.run_folder import Recipe, RunFolder
 from tdplay.selfplay.tournaments import tournament as tournaments
 
 A, B, C = (f"random:name={name}" for name in "abc")
@@ -82,7 +83,7 @@ def test_forfeits_are_stored_and_reported(nim, tmp_path):
 
 
 def test_a_runs_checkpoints_run_a_gauntlet_from_a_toml_file(untrained, tmp_path, tdplay_command):
-    run = RunFolder.create(tmp_path / "my events" / "run", "", {})
+    run = RunFolder.create(tmp_path / "my events" / "run", "", Recipe("backgammon", "quick", {}))
     for games in (100, 200):
         run.keep(model := untrained(games, games=games, seconds=games / 10), games)
     model.save(run.model_path)

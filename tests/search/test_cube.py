@@ -9,15 +9,12 @@ from tdplay import load_game
 from tdplay.games import steps
 from tdplay.games.backgammon import cube
 from tdplay.games.backgammon.board import Board, chance_of
-from tdplay.games.backgammon.match_equity import (
-    EFFICIENCIES,
-    match_chance,
-    stakes_of,
-    winning_chance,
-)
+from tdplay.games.backgammon.match_equity import match_chance
 from tdplay.games.backgammon.rules import ROLLS
 from tdplay.games.backgammon.situation import START, Owner, Situation
+from tdplay.games.backgammon.stakes import EFFICIENCIES, stakes_of
 from tdplay.selfplay.agent import load_agent, make_agent
+from tests.reference import winning_chance
 
 GAME = load_game("backgammon")
 
@@ -125,7 +122,8 @@ def test_checker_play_follows_the_score(agent):
         plays = agent.fork(ply=2).plays(s.changed(length=length, cubeless=True))
         for play in plays:
             chances = play.probabilities
-            expected = 2 * chances.win - 1 if length else chances.cubeless_equity
+            gammons = sum(chances[1:3]) - sum(chances[3:])
+            expected = 2 * chances.win - 1 + (0 if length else gammons)
             assert play.equity == pytest.approx(expected, abs=1e-5)
 
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import tdplay
-from tdplay.cli.backgammon.hint_tables import hint_lines
+from tdplay.cli.backgammon.hint import hint_lines
 from tdplay.games.backgammon.notation import legal_plays
 from tdplay.games.backgammon.situation import START
 

@@ -8,7 +8,9 @@ import pytest
 
 import tdplay
 from tdplay.core import files
-from tdplay.core.run_folder import KEPT_CHECKPOINTS, RunFolder, exclusive
+from tdplay.core.folders import exclusive
+from tdplay.core.models import without_folders
+from tdplay.core.run_folder import KEPT_CHECKPOINTS, RunFolder
 from tdplay.selfplay.training.presets import BACKGAMMON
 
 RECIPES = {
@@ -178,3 +180,24 @@ def test_stored_runs_open_play_and_resume(repository, tmp_path, name):
     assert tdplay.load_model(folder).training["games"] == games
     assert tdplay.match("backgammon", folder, "random", 2, cubeless=True, luck=False).games == 2
     assert tdplay.resume(folder, games=games + 5).games == games + 5
+
+
+def test_a_refused_resume_leaves_the_run_as_it_was(tmp_path):
+    before = (train(tmp_path).folder / "settings.json").read_text()
+    with pytest.raises(tdplay.InputError, match="--ray serves"):
+        tdplay.resume(tmp_path, games=800, ray="auto")
+    assert (tmp_path / "settings.json").read_text() == before
+
+
+@pytest.mark.parametrize(
+    ("full", "kept"),
+    [
+        ("/home/ann/my games/nim.py", "nim.py"),
+        ("grid:/home/ann/a:b/maze.txt", "grid:maze.txt"),
+        (r"grid:C:\Users\Ann\maze.txt", "grid:maze.txt"),
+        (r"C:\Users\Ann\go7", "go7"),
+        ("gym:family/Lake-v1:is_slippery=false", "gym:family/Lake-v1:is_slippery=false"),
+    ],
+)
+def test_a_models_record_names_no_folder(full, kept):
+    assert without_folders({"settings": {"initial": full}}) == {"settings": {"initial": kept}}

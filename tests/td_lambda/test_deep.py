@@ -11,6 +11,7 @@ from tdplay.games import steps
 from tdplay.td_lambda.batched.actors import CpuActor, new_tables
 from tdplay.td_lambda.batched.deep import targets
 from tdplay.td_lambda.batched.turns import Mode
+from tests.reference import dense_features
 
 GAME = tdplay.load_game("backgammon")
 CPU = torch.device("cpu")
@@ -46,9 +47,7 @@ def test_an_averaged_target_is_the_mean_of_each_rolls_best_play(net):
         expected = torch.zeros(6)
         for chance, odds in enumerate(steps.chances(GAME, position.numpy())):
             afters = steps.successors(GAME, position.numpy(), chance)[0]
-            values = (
-                net(torch.tensor(steps.dense_features(GAME, afters))).detach().softmax(1).flip(1)
-            )
+            values = net(torch.tensor(dense_features(GAME, afters))).detach().softmax(1).flip(1)
             expected += odds * values[(values @ torch.tensor(GAME.worth)).argmax()]
         assert target == pytest.approx(expected, abs=1e-3)
 

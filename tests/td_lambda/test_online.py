@@ -15,6 +15,7 @@ from tdplay.games import steps
 from tdplay.games.backgammon.board import Board
 from tdplay.td_lambda.online import episodes, shallow
 from tdplay.td_lambda.online.episodes import Rates
+from tests.reference import dense_features
 
 GAME = tdplay.load_game("backgammon", "tesauro")
 
@@ -65,7 +66,7 @@ def flat(network):
 
 
 def output_and_value(net, position):
-    logits = net(torch.tensor(steps.dense_features(GAME, position[None])))[0]
+    logits = net(torch.tensor(dense_features(GAME, position[None])))[0]
     if (result := steps.result(GAME, position)) >= 0:
         return logits, torch.eye(6)[result]
     own, other = Board.of(position)
@@ -110,7 +111,7 @@ def test_the_plug_in_learns_never_to_lose(repository, tmp_path):
     def equity(position):
         if (result := steps.result(game, position)) >= 0:
             return game.worth[result]
-        logits = net(torch.tensor(steps.dense_features(game, position[None])))[0]
+        logits = net(torch.tensor(dense_features(game, position[None])))[0]
         return float(logits.detach().softmax(0) @ torch.tensor(game.worth))
 
     def worst_result(position, our_turn):

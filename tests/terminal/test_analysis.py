@@ -12,7 +12,7 @@ from tdplay.games.backgammon.referee import Referee
 from tdplay.games.backgammon.situation import Situation
 from tdplay.selfplay.backgammon.career import Career
 from tdplay.selfplay.backgammon.judge import Judge, backgammon_agent
-from tdplay.selfplay.backgammon.levels import LEVELS, load_level
+from tdplay.selfplay.backgammon.levels import LEVELS
 from tdplay.selfplay.backgammon.performance import Performance
 from tdplay.selfplay.backgammon.refereed import act
 
@@ -39,7 +39,7 @@ def write(name, text=MATCH):
 
 def played(first, second, games, seed=1):
     referee = Referee(MatchRecord((first, second)), seed)
-    players = [load_level(first), load_level(second)]
+    players = [tdplay.load_player("backgammon", name) for name in (first, second)]
     for _ in range(games):
         referee.new_game()
         while not referee.game_over:

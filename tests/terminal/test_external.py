@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
+import tdplay
 from tdplay.games.backgammon.mat_reader import read_mat
 from tdplay.selfplay.backgammon.external import ExternalServer
-from tdplay.selfplay.backgammon.levels import load_level
 from tdplay.selfplay.players.protocol import Player
 
 
@@ -17,7 +17,7 @@ class Witness(Player):
     """The expert, keeping each situation in which it was asked for a play or an answer."""
 
     def __init__(self):
-        self.expert, self.seen = load_level("expert"), []
+        self.expert, self.seen = tdplay.load_player("backgammon", "expert"), []
         self.doubles = self.expert.doubles
 
     def choose(self, turn):

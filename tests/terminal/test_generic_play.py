@@ -60,3 +60,10 @@ def test_positions_and_moves_read_back_in_a_game_s_own_text_and_in_the_default(f
     for move in moves:
         name = text.move_name(turn.position, move)
         assert text.parse_move(turn.position, turn.chance, moves, name) == move
+
+
+def test_a_suggested_command_keeps_a_file_name_as_text(play, monkeypatch):
+    monkeypatch.setenv("TDPLAY_COMMAND", "python3 run.py")
+    suggested = play("--save", "my $HOME `game`").splitlines()[-1].partition(": ")[2]
+    assert suggested.startswith("python3 run.py play ")
+    assert suggested.endswith(" --resume 'my $HOME `game`.json'")

@@ -8,9 +8,10 @@ import pytest
 import tdplay
 from tdplay.core.run_folder import RunFolder
 from tdplay.games.gridworld.loading import BUILT_IN, load_world
+from tdplay.td_lambda.control.experiences import read_experiences
 from tdplay.td_lambda.control.learner import Learner, learnt_solution
-from tdplay.td_lambda.control.lessons import lessons, read_experiences
-from tdplay.td_lambda.exact.solve import Judge
+from tdplay.td_lambda.control.lessons import lessons
+from tdplay.td_lambda.exact.assessment import Judge
 
 FORWARD = ["A,right,0,B", "B,right,0,C", "C,right,100,D"]
 

@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+import tdplay
+
 PNG = b"\x89PNG"
 
 
@@ -42,3 +44,13 @@ def test_a_world_is_walked_by_hand(tdplay_command):
     assert "up is not offered here" in shown
     assert "right: 7 (best)" in shown
     assert "Ended after 4 steps. Rewards: 3; discounted: 2.187." in shown
+
+
+def test_a_maps_model_tells_no_path_and_plays_after_a_move(tmp_path):
+    (home := tmp_path / "private").mkdir()
+    (home / "maze.txt").write_text("S..G\n")
+    trained = tdplay.train(f"grid:{home / 'maze.txt'}", games=200, seed=1, out=home / "run")
+    assert b"private" not in trained.model.read_bytes()
+    moved = home.rename(tmp_path / "moved")
+    hint = tdplay.hint(f"grid:{moved / 'maze.txt'}", "start", player=moved / "run")
+    assert hint.plays[0].play == "right"

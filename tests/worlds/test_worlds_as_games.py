@@ -11,13 +11,13 @@ from gymnasium.utils.env_checker import check_env
 import tdplay
 from tdplay.core.models import Model, Network, NetworkSpec
 from tdplay.core.workers import Workers
-from tdplay.games import steps
 from tdplay.games.gridworld.environment import ENVIRONMENT_ID
 from tdplay.games.gridworld.loading import BUILT_IN
 from tdplay.selfplay.agent import make_agent
 from tdplay.td_lambda.exact.solve import solution_steps
 from tdplay.td_lambda.online.trainer import OnlineTrainer
 from tdplay.td_lambda.settings import OnlineSettings
+from tests.reference import dense_features
 
 
 def model_of(world, q):
@@ -60,10 +60,10 @@ def test_a_window_shows_walls_and_symbols_and_coordinates_span_the_map(world_fro
     name = world_from("S#\n.G").spec.name
     window, coordinates = (tdplay.load_game(name, kind) for kind in ("window3", "coordinates"))
     up_from_start = np.array([[0, 0]])
-    walls, goal, start = steps.dense_features(window, up_from_start)[0, :27].reshape(3, 3, 3)
+    walls, goal, start = dense_features(window, up_from_start)[0, :27].reshape(3, 3, 3)
     assert walls.tolist() == [[1, 1, 1], [1, 0, 1], [1, 0, 0]]
     assert (np.argwhere(goal).tolist(), np.argwhere(start).tolist()) == ([[2, 2]], [[1, 1]])
-    down_from_below = steps.dense_features(coordinates, np.array([[1, 1]]))[0]
+    down_from_below = dense_features(coordinates, np.array([[1, 1]]))[0]
     assert down_from_below[:9].tolist() == [0, 0, 0, 1, -1, 1, 0, 0, 0]
 
 

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from tdplay.cli.backgammon.reviews import cost, deed
+from tdplay.cli.output import listed_commands
 from tdplay.games.backgammon.notation import format_play
 from tdplay.games.backgammon.situation import Situation
-from tdplay.games.backgammon.verdicts import CubeAnalysis, Play, Probabilities
+from tdplay.games.backgammon.verdicts import CubeAnalysis, Probabilities, RankedPlay
 from tdplay.selfplay.backgammon.judge import BLUNDER, Verdict
 
 SCREEN_WIDTH = 79
@@ -34,7 +35,7 @@ HELP = """\
 You are at the bottom. Move from 24 toward 1, and bear off from points 1 to 6.
 Type a play, as 24/18 13/11, 8/4(2), bar/21 or 6/off, or its number in the list.
 Tab completes, and the up arrow recalls. The last play is marked [ ], from a dot.
-""" + "\n".join(f"  {name:<7} {meaning}" for name, meaning in COMMANDS.items())
+""" + listed_commands(COMMANDS)
 
 
 def numbered(names: Sequence[str], most_lines: int | None = None) -> Text:
@@ -49,7 +50,7 @@ def numbered(names: Sequence[str], most_lines: int | None = None) -> Text:
     )
 
 
-def ranked(situation: Situation, plays: Sequence[Play], listed: Sequence[str]) -> Text:
+def ranked(situation: Situation, plays: Sequence[RankedPlay], listed: Sequence[str]) -> Text:
     """The best plays, under their numbers in the list of all."""
     lines = [Text(f"{'':30}Ply Equity   Loss    Win Gammon   Lose Gammon", "bold")]
     for play in plays[:HINTED_PLAYS]:

@@ -8,8 +8,8 @@ from pathlib import Path
 from tdplay.cli.backgammon import svg
 from tdplay.cli.backgammon.reviews import HEADINGS, deed, figures, match_title, pooled_lines, rate
 from tdplay.cli.output import printable
-from tdplay.selfplay.backgammon.analysis import MatchAnalysis, Mistake
 from tdplay.selfplay.backgammon.career import Career
+from tdplay.selfplay.backgammon.findings import MatchAnalysis, Mistake
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 _SIDES = ("first", "second")

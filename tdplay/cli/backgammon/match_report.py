@@ -15,12 +15,13 @@ from tdplay.cli.backgammon.reviews import (
     pooled_lines,
     rate,
 )
+from tdplay.cli.console import make_console
 from tdplay.cli.output import note, print_json, printable
 from tdplay.cli.progress import progress_bar
-from tdplay.cli.prompt import make_console
 from tdplay.core.files import write_atomically
-from tdplay.selfplay.backgammon.analysis import FileAnalysis, MatchAnalysis, Mistake, analyze_files
+from tdplay.selfplay.backgammon.analysis import analyze_files
 from tdplay.selfplay.backgammon.career import Career
+from tdplay.selfplay.backgammon.findings import FileAnalysis, MatchAnalysis, Mistake
 from tdplay.selfplay.backgammon.judge import BLUNDER, DEFAULT_JUDGE
 
 _WIPE_LINE = "\r\x1b[K"
@@ -64,16 +65,16 @@ class MatchReport:
             from tdplay.cli.backgammon.html_report import report_page
 
             write_atomically(html, report_page(kept, career, judge, self.threshold))
-            note(printable(f"The report is in {html}"))
+            note(f"The report is in {html}")
         return all_read
 
     def _file(self, analysis: FileAnalysis) -> None:
         if analysis.error:
-            note(printable(f"tdplay: {analysis.error}"))
+            note(f"tdplay: {analysis.error}")
             return
         for match in analysis.matches:
             for problem in match.read.problems:
-                note(printable(f"{analysis.file}, {problem}"))
+                note(f"{analysis.file}, {problem}")
             if match.reviews and not (self.as_json or self.me):
                 self._match(match)
         if self.as_json:

@@ -6,24 +6,26 @@ from typing import Any
 
 from tdplay.cli.backgammon.seat import PERSON, TUTOR_THRESHOLD, Seat
 from tdplay.cli.backgammon.table import Table
-from tdplay.cli.output import printable
+from tdplay.cli.output import printable, typed
 from tdplay.cli.play_options import PlayOptions
 from tdplay.cli.prompt import until_quit
-from tdplay.core.errors import InputError, unknown
+from tdplay.core.errors import InputError
 from tdplay.games.backgammon.record import MatchRecord
 from tdplay.games.backgammon.referee import Referee
 from tdplay.games.backgammon.situation import Situation
 from tdplay.games.backgammon.transcript import replay
-from tdplay.selfplay.backgammon.levels import DEFAULT_LEVEL, LEVELS, load_level
+from tdplay.games.protocol import Game
+from tdplay.selfplay.backgammon.levels import LEVELS
 from tdplay.selfplay.backgammon.refereed import act
 from tdplay.selfplay.players.loading import load_player
 from tdplay.selfplay.players.protocol import Player
+from tdplay.selfplay.players.specs import DEFAULT_LEVEL
 from tdplay.selfplay.saved_games import SavedGame
 
 
-def play(options: PlayOptions) -> None:
+def play(game: Game, options: PlayOptions) -> None:
     with contextlib.ExitStack() as stack:
-        saved = SavedGame("backgammon", options.seed, options.save, options.resume)
+        saved = SavedGame(game.spec.name, options.seed, options.save, options.resume)
         stack.enter_context(saved.opened())
         if options.resume:
             with saved.restoring() as state:
@@ -39,16 +41,14 @@ def play(options: PlayOptions) -> None:
         referee.record.names = names[0] or referee.record.names[0], names[1] or ""
         table = Table(referee, saved, habits, options.ascii)
         _greet(table)
-        with until_quit("backgammon", saved.path):
+        with until_quit(game.spec.name, saved.path):
             _run(table, players, options.delay)
-            mat = printable(str(saved.path.with_suffix(".mat")))
-            table.say(f'For a full analysis: tdplay analyze "{mat}"')
+            analyze = typed("analyze", saved.path.with_suffix(".mat"))
+            table.say(printable(f"For a full analysis: {analyze}"))
 
 
 def _habits(options: PlayOptions, before: dict[str, Any]) -> dict[str, Any]:
     """What is asked for now, or else what the resumed game had."""
-    if options.level and options.level.lower() not in LEVELS:
-        raise unknown("level", options.level, LEVELS)
     tutor = before.get("tutor") or (TUTOR_THRESHOLD if options.tutor else None)
     watch = options.watch or before.get("watch")
     games = options.games or before.get("games")
@@ -62,7 +62,7 @@ def _habits(options: PlayOptions, before: dict[str, Any]) -> dict[str, Any]:
 
 
 def _load(spec: str, seed: int) -> Player:
-    player = load_level(spec) if spec.lower() in LEVELS else load_player("backgammon", spec)
+    player = load_player("backgammon", spec)
     player.new_game(seed)
     return player
 

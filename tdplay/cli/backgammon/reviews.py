@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from rich.text import Text
 
 from tdplay.cli.output import printable
-from tdplay.selfplay.backgammon.analysis import MatchAnalysis, Mistake
 from tdplay.selfplay.backgammon.career import Career
+from tdplay.selfplay.backgammon.findings import MatchAnalysis, Mistake
 from tdplay.selfplay.backgammon.judge import BLUNDER, Verdict
 from tdplay.selfplay.backgammon.performance import Performance
 

@@ -8,14 +8,14 @@ from rich.text import Text
 
 from tdplay.cli.backgammon.board import Look, Scene, draw_board
 from tdplay.cli.backgammon.reviews import mistake_line, performance_table
+from tdplay.cli.console import make_console
 from tdplay.cli.output import printable
-from tdplay.cli.prompt import make_console
 from tdplay.core.files import write_atomically
 from tdplay.games.backgammon.mat_writer import format_mat
 from tdplay.games.backgammon.record import LEVELS, Action
 from tdplay.games.backgammon.referee import Referee
 from tdplay.games.backgammon.transcript import transcript_of
-from tdplay.selfplay.backgammon.analysis import mistakes
+from tdplay.selfplay.backgammon.findings import mistakes
 from tdplay.selfplay.backgammon.judge import ERROR, Judge, backgammon_agent
 from tdplay.selfplay.backgammon.performance import Performance
 from tdplay.selfplay.saved_games import SavedGame

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from tdplay.cli.output import JsonFlag, ThreadsOption, note, printable
+from tdplay.cli.options import JsonFlag, ThreadsOption
+from tdplay.cli.output import note
 from tdplay.core.errors import InputError
 
 _SUFFIXES = (".mat", ".txt", ".xg", ".sgf")
@@ -60,7 +61,7 @@ def _analyze_go(path: Path, player: str | None, as_json: bool) -> bool:
     try:
         go_analyze.analyze(path, player, as_json)
     except (InputError, OSError) as error:
-        note(printable(f"tdplay: {error}"))
+        note(f"tdplay: {error}")
         return False
     return True
 

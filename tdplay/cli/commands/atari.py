@@ -1,7 +1,6 @@
 """`tdplay atari`: train, evaluate, watch and compare Atari agents."""
 
 import dataclasses
-import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,8 +8,16 @@ import typer
 
 from tdplay import gpu_dqn_atari as atari
 from tdplay.cli.flags import with_flags
-from tdplay.cli.output import JsonFlag, SeedOption, ThreadsOption, note, print_json, printable
-from tdplay.cli.progress import progress_bar, training_progress
+from tdplay.cli.options import JsonFlag, SeedOption, ThreadsOption
+from tdplay.cli.output import note, print_json, printable, say, typed
+from tdplay.cli.progress import progress_bar
+from tdplay.cli.training import (
+    OutOption,
+    PauseOption,
+    ResumeOption,
+    TensorboardFlag,
+    train_or_resume,
+)
 from tdplay.core.errors import InputError
 from tdplay.gpu_dqn_atari.evaluation import GAMES
 from tdplay.gpu_dqn_atari.recording import MINUTES
@@ -34,32 +41,17 @@ def train(
     preset: Annotated[
         str | None, typer.Option(help=f"{', '.join(PRESETS)}. Default: fast.")
     ] = None,
-    out: Annotated[Path | None, typer.Option(help="A new folder. Default: one in runs/.")] = None,
-    resume: Annotated[Path | None, typer.Option(help="Carry on the run in this folder.")] = None,
-    pause_after: Annotated[
-        float | None, typer.Option(min=1e-6, help="Save and stop after this many minutes.")
-    ] = None,
-    tensorboard: Annotated[bool, typer.Option(help="Also log to the run's tensorboard/.")] = False,
+    out: OutOption = None,
+    resume: ResumeOption = None,
+    pause_after: PauseOption = None,
+    tensorboard: TensorboardFlag = False,
     as_json: JsonFlag = False,
     **settings: Any,
 ) -> None:
     """Train an agent on a game."""
-    if resume and (game or preset or out):
-        raise InputError("--resume takes no GAME, --preset or --out: the run has its own")
-    with training_progress(tensorboard) as follow:
-        if resume:
-            run = atari.resume(resume, pause_after=pause_after, on_report=follow, **settings)
-        elif game:
-            run = atari.train(
-                game,
-                preset or "fast",
-                out=out,
-                pause_after=pause_after,
-                on_report=follow,
-                **settings,
-            )
-        else:
-            raise InputError("name a game, as in `tdplay atari train pong`, or give --resume DIR")
+    run = train_or_resume(
+        atari, game, preset, out, resume, tensorboard, pause_after=pause_after, **settings
+    )
     if as_json:
         print_json(dataclasses.asdict(run) | {"folder": str(run.folder), "model": str(run.model)})
     else:
@@ -69,9 +61,9 @@ def train(
         )
         if run.training_score is not None:
             print(f"Mean score of the latest training games: {run.training_score:,.1f}")
-        print(f"Model: {printable(str(run.model))}")
-    step = "eval" if run.finished else "train --resume"
-    note(printable(f"Next: tdplay atari {step} {shlex.quote(str(run.folder))}"))
+        say(f"Model: {run.model}")
+    step = ["eval"] if run.finished else ["train", "--resume"]
+    note(f"Next: {typed('atari', *step, run.folder)}")
 
 
 @command.command("eval")
@@ -147,9 +139,9 @@ def report(
         if as_json:
             print_json(entry.record())
             continue
-        print(printable(f"{entry.source}\n  {_describe(entry.score)}"))
+        say(f"{entry.source}\n  {_describe(entry.score)}")
         for comparison in entry.comparisons:
-            print(printable(_describe_comparison(comparison)))
+            say(_describe_comparison(comparison))
         if not entry.comparisons:
             print("    Neither published table has this game.")
 

@@ -4,24 +4,18 @@ import contextlib
 import io
 import sys
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from tdplay.cli.output import JsonFlag, ThreadsOption, note, print_json, printable
+from tdplay.cli.options import CubelessFlag, DiceOption, JacobyFlag, JsonFlag, ThreadsOption
+from tdplay.cli.output import note, print_json
+from tdplay.cli.watching import leave_if_stopped, watching
 from tdplay.core.errors import InputError
-from tdplay.core.stopping import stop_requests
 from tdplay.search.watch import Watch
-
-if TYPE_CHECKING:
-    from tdplay.selfplay.hints import Hinter
 
 MAX_LINE = 100_000
 _QUICK_PLIES = 3  # too quick to need a progress bar
-
-DiceOption = Annotated[str | None, typer.Option(help="The roll, as in 31. Default: the ID's own.")]
-CubelessFlag = Annotated[bool, typer.Option("--cubeless", help="Backgammon: play with no cube.")]
-JacobyFlag = Annotated[bool, typer.Option("--jacoby", help="Money play: the Jacoby rule.")]
 
 
 def command(
@@ -52,19 +46,33 @@ def command(
 
     1-ply is the raw net, which GNU Backgammon calls 0-ply.
     """
+    from tdplay.cli.screens import screen_for
+    from tdplay.games.registry import load_game
     from tdplay.selfplay.hints import load_hinter
 
-    hinter = load_hinter(game, player, cubeless, jacoby, threads)
+    rules = load_game(game)
+    hinter = load_hinter(rules, player, cubeless, jacoby, threads)
+
+    def answer(asked: str) -> None:
+        is_quick = hinter.plies <= _QUICK_PLIES
+        with contextlib.nullcontext(Watch()) if is_quick else watching("searching") as watch:
+            hint = hinter.hint(asked, dice, watch)
+        if as_json:
+            print_json(hint.record())
+        else:
+            screen_for(rules, "hint").show_hint(hint, top)
+        leave_if_stopped(watch)
+
     if position != "-":
-        _answer(hinter, position, dice, top, as_json)
+        answer(position)
         return
     failed = False
     for number, line in _input_lines():
         try:
-            _answer(hinter, line, dice, top, as_json)
+            answer(line)
         except InputError as error:
             failed = True
-            note(printable(f"tdplay: line {number}: {error}"))
+            note(f"tdplay: line {number}: {error}")
             if as_json:  # a program that waits for each answer must get one
                 print_json({"line": number, "error": str(error)})
     if failed:
@@ -78,31 +86,3 @@ def _input_lines() -> Iterator[tuple[int, str]]:
             raise InputError(f"line {number} is longer than {MAX_LINE:,} characters")
         if line.strip().strip(",;"):
             yield number, line.strip()
-
-
-def _answer(hinter: "Hinter", position: str, dice: str | None, top: int, as_json: bool) -> None:
-    is_quick = hinter.plies <= _QUICK_PLIES
-    with contextlib.nullcontext(Watch()) if is_quick else watching("searching") as watch:
-        hint = hinter.hint(position, dice, watch)
-    if as_json:
-        print_json(hint.record())
-    else:
-        from tdplay.cli.backgammon.hint_tables import show_hint
-
-        show_hint(hint, top)
-    leave_if_stopped(watch)
-
-
-@contextlib.contextmanager
-def watching(label: str) -> Iterator[Watch]:
-    """Shows the work's progress, and turns Ctrl-C into a request to stop."""
-    from tdplay.cli.progress import progress_bar
-
-    with stop_requests() as stop, progress_bar(label) as show:
-        yield Watch(stop, show)
-
-
-def leave_if_stopped(watch: Watch) -> None:
-    if watch.is_over():
-        note("Stopped early: that is the result so far.")
-        raise typer.Exit(130)

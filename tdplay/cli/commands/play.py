@@ -2,16 +2,16 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import Annotated
 
 import typer
 
-from tdplay.cli.output import SeedOption
+from tdplay.cli.options import SeedOption
 from tdplay.cli.play_options import PlayOptions
-from tdplay.core.errors import InputError
-
-if TYPE_CHECKING:
-    from tdplay.games.go.game import Go
+from tdplay.core.errors import InputError, unknown
+from tdplay.core.seeds import given_or_fresh
+from tdplay.core.settings import flag_of
+from tdplay.selfplay.players.specs import LEVEL_NAMES
 
 WATCHING_PACE = 1.0  # seconds a move
 _BACKGAMMON_ONLY = ("to", "games", "jacoby", "cubeless", "own_dice")
@@ -20,9 +20,7 @@ _BACKGAMMON_ONLY = ("to", "games", "jacoby", "cubeless", "own_dice")
 def command(
     game: Annotated[str, typer.Argument(help="backgammon, go9, grid:cliff or a plug-in.")],
     against: Annotated[str | None, typer.Option(help="A player, as default:ply=2.")] = None,
-    level: Annotated[
-        str | None, typer.Option(help="beginner, casual, intermediate, advanced, expert, champion.")
-    ] = None,
+    level: Annotated[str | None, typer.Option(help=f"{', '.join(LEVEL_NAMES)}.")] = None,
     to: Annotated[int | None, typer.Option(min=1, help="A match to this many points.")] = None,
     games: Annotated[int | None, typer.Option(min=1, help="End a money session then.")] = None,
     jacoby: Annotated[bool, typer.Option("--jacoby", help="Gammons need a turned cube.")] = False,
@@ -41,7 +39,8 @@ def command(
     seed: SeedOption = None,
 ) -> None:
     """Play against an agent, or watch two. Type help at the prompt for the commands."""
-    from tdplay.core.randomness import fresh_seed
+    from tdplay.cli.screens import screen_for
+    from tdplay.games.families import is_backgammon
     from tdplay.games.registry import load_game
     from tdplay.selfplay.saved_games import latest_saved
 
@@ -49,29 +48,28 @@ def command(
     resume = resume or (latest_saved(rules.spec.name) if latest else None)
     if against and level:
         raise InputError("give --against or --level, not both")
+    if level and level.lower() not in LEVEL_NAMES:
+        raise unknown("level", level, LEVEL_NAMES)
     if resume and (seed is not None or position or to or jacoby or cubeless or own_dice or second):
         raise InputError("a resumed game keeps its own seed, dice, position, seats and rules")
     options = PlayOptions(
-        fresh_seed() if seed is None else seed,
-        *(against, level, position, second, watch, save, resume, tutor, ascii),
+        given_or_fresh(seed),
+        *(
+            game,
+            against,
+            level and level.lower(),
+            position,
+            second,
+            watch,
+            save,
+            resume,
+            tutor,
+            ascii,
+        ),
         WATCHING_PACE * sys.stdout.isatty() if delay is None else delay,
         *(to, games, jacoby, cubeless, own_dice, name),
     )
-    if rules.spec.name == "backgammon":
-        from tdplay.cli.backgammon.play import play
-
-        return play(options)
-    for option in _BACKGAMMON_ONLY:
+    for option in () if is_backgammon(rules) else _BACKGAMMON_ONLY:
         if getattr(options, option):
-            raise InputError(f"--{option.replace('_', '-')} is for backgammon")
-    if rules.players == 1:
-        from tdplay.cli.worlds import play as world_play
-
-        return world_play.play(rules, options)
-    if type(rules).__module__.startswith("tdplay.games.go."):
-        from tdplay.cli.go import play as go_play
-
-        return go_play.play(cast("Go", rules), options)
-    from tdplay.cli import generic_play
-
-    return generic_play.play(rules, game, options)
+            raise InputError(f"{flag_of(option)} is for backgammon")
+    screen_for(rules, "play").play(rules, options)

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 import tdplay
-from tdplay.cli.output import JsonFlag, print_json, printable
+from tdplay.cli.options import JsonFlag
+from tdplay.cli.output import print_json, say
 from tdplay.core.errors import InputError
 
 
@@ -23,4 +24,4 @@ def command(
     if as_json:
         print_json({"plot": str(path)})
     else:
-        print(printable(str(path)))
+        say(str(path))

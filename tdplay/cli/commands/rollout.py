@@ -5,15 +5,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from tdplay.cli.commands.hint import (
+from tdplay.cli.flags import with_flags
+from tdplay.cli.options import (
     CubelessFlag,
     DiceOption,
     JacobyFlag,
-    leave_if_stopped,
-    watching,
+    JsonFlag,
+    RayOption,
+    SeedOption,
+    ThreadsOption,
 )
-from tdplay.cli.flags import with_flags
-from tdplay.cli.output import JsonFlag, RayOption, SeedOption, ThreadsOption, print_json
+from tdplay.cli.output import print_json
+from tdplay.cli.watching import leave_if_stopped, watching
 from tdplay.search.settings import RolloutSettings
 
 if TYPE_CHECKING:
@@ -63,7 +66,7 @@ def command(
     if as_json:
         print_json(result.record())
     else:
-        from tdplay.cli.backgammon.hint_tables import show_board
+        from tdplay.cli.backgammon.hint import show_board
 
         show_board(result.situation)
         print("\n".join(_lines(result)))
@@ -71,7 +74,7 @@ def command(
 
 
 def _lines(result: "Rollout") -> Iterator[str]:
-    from tdplay.cli.backgammon import hint_tables as tables
+    from tdplay.cli.backgammon import hint as tables
 
     yield from tables.situation_lines(result.situation)
     first = result.lines[0]

@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from tdplay.cli.output import JsonFlag, note, printable
+from tdplay.cli.options import JsonFlag
+from tdplay.cli.output import note, say
 
 
 def command(
@@ -29,7 +30,7 @@ def command(
     def show(solution: Solution, heading: str, **keys: int) -> None:
         if as_json:
             return drawing.print_solution_json(solution, **keys)
-        print(printable(f"{heading}: start value {drawing.figure(solution.start_value, 8)}"))
+        say(f"{heading}: start value {drawing.figure(solution.start_value, 8)}")
         return drawing.show_table(solution, math.inf) if table else drawing.show_values(solution)
 
     if png and png.suffix.lower() != ".png":

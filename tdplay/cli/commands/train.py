@@ -1,5 +1,6 @@
 """`tdplay train`: teach an agent a game by self-play."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -7,12 +8,18 @@ import typer
 
 import tdplay
 from tdplay.cli.flags import with_flags
-from tdplay.cli.output import JsonFlag, RayOption, note, print_json, printable, typed
-from tdplay.cli.progress import training_progress
+from tdplay.cli.options import JsonFlag, RayOption
+from tdplay.cli.output import note, print_json, say, typed
+from tdplay.cli.training import (
+    OutOption,
+    PauseOption,
+    ResumeOption,
+    TensorboardFlag,
+    train_or_resume,
+)
 from tdplay.core.errors import InputError
 from tdplay.td_lambda.control_settings import ControlSettings
-from tdplay.td_lambda.policy_settings import PolicySettings
-from tdplay.td_lambda.settings import BatchedSettings, OnlineSettings
+from tdplay.td_lambda.settings import BatchedSettings, OnlineSettings, PolicySettings
 
 if TYPE_CHECKING:
     from tdplay.selfplay.training.runs import Trained
@@ -22,15 +29,11 @@ if TYPE_CHECKING:
 def command(
     game: Annotated[str | None, typer.Argument(help="A game or world: see `tdplay list`.")] = None,
     preset: Annotated[str | None, typer.Option(help="A recipe: see `tdplay list`.")] = None,
-    out: Annotated[Path | None, typer.Option(help="Default: a new folder in runs/.")] = None,
-    resume: Annotated[
-        Path | None, typer.Option(help="Carry this run on; more --games or --minutes extend it.")
-    ] = None,
-    pause_after: Annotated[
-        float | None, typer.Option(min=0.001, metavar="MINUTES", help="Save and stop, to resume.")
-    ] = None,
+    out: OutOption = None,
+    resume: ResumeOption = None,
+    pause_after: PauseOption = None,
+    tensorboard: TensorboardFlag = False,
     evaluate: Annotated[bool, typer.Option(help="End by measuring the agent's strength.")] = True,
-    tensorboard: Annotated[bool, typer.Option(help="Also log to the run's tensorboard/.")] = False,
     steps: Annotated[bool, typer.Option("--steps", help="Worlds: show each update.")] = False,
     experiences: Annotated[
         Path | None, typer.Option(help="Worlds: show the updates from these experiences.")
@@ -40,30 +43,22 @@ def command(
     **settings: Any,
 ) -> None:
     """Train an agent by self-play. The options after --json change the preset's settings."""
-    if resume and (game or preset or out):
-        raise InputError("--resume takes its game, preset and folder from the run")
-    if not (game or resume):
-        raise InputError("name a game, as in `tdplay train backgammon`, or give --resume")
     if steps or experiences:
-        if out or not game:
-            raise InputError("--steps keeps no run, so it takes neither --out nor --resume")
-        from tdplay.cli.worlds import steps as world_steps
+        if out or resume or not game:
+            raise InputError("--steps takes a world and keeps no run, so no --out and no --resume")
+        from tdplay.cli.worlds.steps import show_steps
 
-        world_steps.show(game, preset, settings, experiences, as_json)
+        show_steps(game, preset, settings, experiences, as_json)
         return
-    with training_progress(tensorboard) as follow:
-        options = {"pause_after": pause_after, "on_report": follow, "ray": ray, **settings}
-        if resume:
-            trained = tdplay.resume(resume, **options)
-        else:
-            trained = tdplay.train(game, preset, out=out, **options)
+    options = {"pause_after": pause_after, "ray": ray, **settings}
+    trained = train_or_resume(tdplay, game, preset, out, resume, tensorboard, **options)
     _conclude(trained, evaluate, settings.get("threads"), as_json)
 
 
 def _conclude(trained: "Trained", evaluate: bool, threads: int | None, as_json: bool) -> None:
-    def say(text: str) -> None:
-        (note if as_json else print)(printable(text))
+    from tdplay.games.families import is_world
 
+    tell = note if as_json else say
     record = {
         "model": str(trained.model),
         "games": trained.games,
@@ -71,26 +66,29 @@ def _conclude(trained: "Trained", evaluate: bool, threads: int | None, as_json: 
         "finished": trained.finished,
     }
     speed = trained.games / max(trained.seconds, 1e-9)
-    say(f"Trained on {trained.games:,} games in {trained.seconds:.1f} s ({speed:,.0f} games/s).")
-    say(f"Model: {trained.model}")
+    tell(f"Trained on {trained.games:,} games in {trained.seconds:.1f} s ({speed:,.0f} games/s).")
+    tell(f"Model: {trained.model}")
     if not trained.finished:
-        say(f"Saved, unfinished. Carry on: {typed('train', '--resume', trained.folder)}")
-    elif trained.game.players == 1 and hasattr(trained.game, "dynamics"):
-        from tdplay.cli.worlds import report as world_report
+        tell(f"Saved, unfinished. Carry on: {typed('train', '--resume', trained.folder)}")
+    elif is_world(trained.game) and evaluate:
+        from tdplay.cli.worlds.report import report
 
-        record |= world_report.report(trained.game, trained.folder, as_json) if evaluate else {}
+        record |= report(trained.game, trained.folder, as_json)
     elif trained.game.players == 2:
-        from tdplay.selfplay.training.strength import measure_strength
-
-        record["strength"] = strength = {}
-        for name, result in (
-            measure_strength(trained.game, trained.model, threads) if evaluate else ()
-        ):
-            strength[name] = {"score": result.score, "interval": result.interval}
-            low, high = result.interval
-            style = "+.3f" if result.unit == "points a game" else ".1%"
-            interval = f"95%: {low:{style}} to {high:{style}}, {result.games} games, no search"
-            say(f"Against {name}: {result.score:{style}} {result.unit} ({interval})")
-        say(f"Play it: {typed('play', trained.source, '--against', trained.folder)}")
+        record["strength"] = _strength(trained, threads, tell) if evaluate else {}
+        tell(f"Play it: {typed('play', trained.source, '--against', trained.folder)}")
     if as_json:
         print_json(record)
+
+
+def _strength(
+    trained: "Trained", threads: int | None, tell: Callable[[str], None]
+) -> dict[str, Any]:
+    from tdplay.cli.match_summary import in_brief
+    from tdplay.selfplay.training.strength import measure_strength
+
+    strength = {}
+    for name, result in measure_strength(trained.game, trained.model, threads):
+        strength[name] = {"score": result.score, "interval": result.interval}
+        tell(f"Against {name}, with no search: {in_brief(result)}")
+    return strength

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tdplay.cli.output import print_json, printable
+from tdplay.cli.output import print_json, printable, say
 from tdplay.cli.progress import progress_bar
 from tdplay.games.go.notation import COLOURS, score_name
 from tdplay.selfplay.go.analysis import GameAnalysis, analyze_sgf
@@ -16,7 +16,7 @@ def analyze(path: Path, player: str | None, as_json: bool) -> None:
     if as_json:
         return print_json(analysis.record())
     reports = ("\n".join(_report(game)) for game in analysis.games)
-    return print(printable(f"{path}\n" + "\n\n".join(reports)), flush=True)
+    return say(f"{path}\n" + "\n\n".join(reports))
 
 
 def _report(analysis: GameAnalysis) -> list[str]:

@@ -1,7 +1,6 @@
 """Go's hints, as a board and a table."""
 
-from rich.console import Console
-
+from tdplay.cli.console import make_console
 from tdplay.cli.go.board import draw_board
 from tdplay.games.go.notation import COLOURS, parse_move
 from tdplay.selfplay.go.hints import GoHint
@@ -9,8 +8,8 @@ from tdplay.selfplay.go.hints import GoHint
 LINE_MOVES = 8
 
 
-def show_hint(console: Console, hint: GoHint, top: int, plain: bool = False) -> None:
-    game, plays = hint.game.game, hint.plays[:top]
+def show_hint(hint: GoHint, top: int, plain: bool = False) -> None:
+    console, game, plays = make_console(), hint.game.game, hint.plays[:top]
     labels = {parse_move(game.size, each.play): str(i) for i, each in enumerate(plays[:9], 1)}
     draw_board(console, hint.game, plain=plain, labels=labels)
     console.print(f"{COLOURS[hint.game.last.to_move]} to move, komi {game.komi:g}")

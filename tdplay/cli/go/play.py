@@ -1,18 +1,18 @@
 """Go at the terminal."""
 
 import contextlib
-import os
 import time
 from pathlib import Path
 
 import numpy as np
 
+from tdplay.cli.console import make_console
 from tdplay.cli.go.board import draw_board
 from tdplay.cli.go.hint import show_hint
-from tdplay.cli.output import printable
+from tdplay.cli.output import listed_commands, printable
 from tdplay.cli.play_options import PlayOptions
-from tdplay.cli.prompt import Prompt, make_console, until_quit
-from tdplay.core.errors import InputError, unknown
+from tdplay.cli.prompt import Prompt, until_quit
+from tdplay.core.errors import InputError
 from tdplay.core.files import write_atomically
 from tdplay.games.go.game import Go
 from tdplay.games.go.notation import COLOURS, move_name, parse_move, score_name
@@ -21,10 +21,11 @@ from tdplay.games.go.sgf import format_sgf, read_sgf
 from tdplay.selfplay.go.agent import GoAgent
 from tdplay.selfplay.go.analysis import MISTAKE, review_last_move
 from tdplay.selfplay.go.hints import GoHint, ranked_moves, read_position
-from tdplay.selfplay.go.players import LEVELS, judge_for, move_by
+from tdplay.selfplay.go.players import judge_for, move_by
 from tdplay.selfplay.players.loading import load_player
 from tdplay.selfplay.players.protocol import Player
-from tdplay.selfplay.saved_games import games_folder
+from tdplay.selfplay.players.specs import DEFAULT_LEVEL, LEVEL_NAMES
+from tdplay.selfplay.saved_games import fresh_file
 
 COMMANDS = {
     "pass": "Two passes in a row end the game.",
@@ -36,7 +37,6 @@ COMMANDS = {
     "help": "Show this.",
     "quit": "Leave. The game is saved after every move.",
 }
-DEFAULT_LEVEL = "champion"
 HINTED_MOVES, HINT_SIMULATIONS = 5, 2000
 
 
@@ -48,18 +48,14 @@ def play(game: Go, options: PlayOptions) -> None:
         record.names, record.result = COLOURS, ""
     path = _where_to_save(record, options)
     # A file's names may choose a level, but never a program to run.
-    levels = [name for name in record.names if name in LEVELS]
+    levels = [name for name in record.names if name in LEVEL_NAMES]
     seat = record.last.to_move ^ options.second
     if options.resume and (options.name in record.names or levels):
         own_name = options.name in record.names
         seat = record.names.index(options.name) if own_name else 1 - record.names.index(levels[0])
     with contextlib.ExitStack() as stack:
-        level = (options.level or next(iter(levels), DEFAULT_LEVEL)).lower()
-        if level not in LEVELS:
-            raise unknown("level", level, LEVELS)
-        opponent = load_player(
-            record.game, options.against or f"default:{LEVELS[level]},name={level}"
-        )
+        level = options.level or next(iter(levels), DEFAULT_LEVEL)
+        opponent = load_player(record.game, options.against or level)
         players = {1 - seat: stack.enter_context(contextlib.closing(opponent))}
         if options.watch:
             watched = load_player(record.game, options.watch)
@@ -77,8 +73,7 @@ def _where_to_save(record: Record, options: PlayOptions) -> Path:
         return path
     if options.resume and options.resume.read_bytes() == format_sgf(record):
         return options.resume  # it holds no variation or comment that saving would lose
-    stamp = f"{time.strftime('%Y-%m-%d-%H%M%S')}-{options.seed}-{os.getpid()}"
-    return games_folder(record.game.spec.name) / f"{stamp}.sgf"
+    return fresh_file(record.game.spec.name, options.seed, ".sgf")
 
 
 class _Table:
@@ -170,9 +165,7 @@ class _Table:
                 return self.undo()
             case "hint":
                 moves = ranked_moves(self.judge, self.record, HINT_SIMULATIONS)
-                show_hint(
-                    self.console, GoHint(self.record, moves), HINTED_MOVES, self.options.ascii
-                )
+                show_hint(GoHint(self.record, moves), HINTED_MOVES, self.options.ascii)
             case "owner" | "ownership" | "score":
                 verdict = self.judge.verdict(self.record.last.position)
                 self.draw(ownership=verdict.ownership, dead=verdict.dead)
@@ -184,7 +177,7 @@ class _Table:
                 self.draw()
             case "help" | "?" | "":
                 self.say("Type a point, such as B2, or:")
-                self.say("\n".join(f"  {word:<7} {what}" for word, what in COMMANDS.items()))
+                self.say(listed_commands(COMMANDS))
             case _:
                 return self.try_move(line)
         return False

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from rich.text import Text
 
-from tdplay.cli.output import printable
-from tdplay.cli.prompt import make_console
+from tdplay.cli.console import make_console
+from tdplay.cli.output import aligned, printable, say
 from tdplay.games.gridworld.drawing import action_marks, cell_label
 from tdplay.games.gridworld.legend import FLOOR, WALL
 from tdplay.td_lambda.exact.solve import Solution
@@ -60,9 +60,7 @@ def show_table(solution: Solution, longest: float = LONGEST_TABLE) -> None:
             for q, star in zip(solution.q[state], best[state], strict=True)
         ]
         rows.append([legend.state_name(state), f"{figure(solution.values[state])} ", *entries])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        print(printable("  ".join(map(str.rjust, row, widths)).rstrip()))
+    say(*aligned(rows))
     if len(shown) < len(states):
         print(f"... and {len(states) - len(shown):,} more states: --json gives all.")
 

@@ -6,22 +6,20 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tdplay.cli.output import printable
+from tdplay.cli.output import printable, say
 from tdplay.cli.play_options import PlayOptions
 from tdplay.cli.prompt import Prompt
 from tdplay.cli.worlds.drawing import figure
 from tdplay.core.errors import InputError
-from tdplay.core.models import load_model
-from tdplay.games.fitting import game_for
 from tdplay.games.gridworld.drawing import draw_position
 from tdplay.games.gridworld.environment import WorldEnv
 from tdplay.games.gridworld.game import World
 from tdplay.games.protocol import Game
-from tdplay.td_lambda.control.learner import learnt_solution
+from tdplay.selfplay.worlds import solution_of
 from tdplay.td_lambda.exact.solve import Solution, solve
 
 Chooser = Callable[[int], int]  # from a state to an action; EOFError to stop
-_NOT_FOR_WORLDS = ("position", "second", "save", "resume", "tutor")
+_NOT_FOR_WORLDS = ("position", "second", "save", "resume", "tutor", "level")
 
 
 def play(game: Game, options: PlayOptions) -> None:
@@ -33,7 +31,7 @@ def play(game: Game, options: PlayOptions) -> None:
     world, legend, watched = walk.world, walk.world.legend, options.watch or options.against
     choose = _agent(game, walk, watched) if watched else _Person(world).choose
     (state, _), rewards, over = walk.reset(seed=options.seed), [], False
-    print(printable(draw_position(legend, state)))
+    say(draw_position(legend, state))
     while not over:
         try:
             action = choose(state)
@@ -44,7 +42,7 @@ def play(game: Game, options: PlayOptions) -> None:
         rewards.append(reward)
         over = ended or cut_off
         told = f"{legend.actions[action]}: reward {figure(reward)}, to {legend.state_name(state)}"
-        print(printable(f"{told}\n{draw_position(legend, state)}"), flush=True)
+        say(f"{told}\n{draw_position(legend, state)}")
     how = "Ended" if walk.ended else "Cut off" if over else "Stopped"
     discounted = np.dot(rewards, world.dynamics.gamma ** np.arange(len(rewards)))
     print(
@@ -56,11 +54,7 @@ def play(game: Game, options: PlayOptions) -> None:
 def _agent(game: Game, walk: WorldEnv, spec: str) -> Chooser:
     if spec == "random":
         return lambda state: int(walk.np_random.choice(np.flatnonzero(walk.offered[state])))
-    if spec in ("default", "optimal"):
-        policy = solve(game).policy
-    else:
-        model = load_model(spec)
-        policy = learnt_solution(game_for(model, game, spec), model).policy
+    policy = solution_of(game, spec).policy
     return lambda state: int(policy[state])
 
 
@@ -85,12 +79,12 @@ class _Person:
                 if command == "hint":
                     q, best = self.solution.q[state], self.solution.best_actions[state]
                     for name, i in offered.items():
-                        print(printable(f"{name}: {figure(q[i])}{' (best)' if best[i] else ''}"))
+                        say(f"{name}: {figure(q[i])}{' (best)' if best[i] else ''}")
                 elif command in ("help", "?") or not answer:
                     print("Type an action, or its first letters. hint shows each action's Q*.")
                 elif self.offered[state, action := legend.find_action(answer)]:
                     return action
                 else:
-                    print(printable(f"{legend.actions[action]} is not offered here."))
+                    say(f"{legend.actions[action]} is not offered here.")
             except InputError as error:
-                print(printable(str(error)))
+                say(str(error))

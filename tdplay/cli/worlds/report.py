@@ -1,17 +1,16 @@
 """How a run on a world ends: what was learnt, held against the exact solution."""
 
 import math
-import shlex
 from pathlib import Path
 from typing import Any
 
-from tdplay.cli.output import printable
+from tdplay.cli.output import say, typed
 from tdplay.cli.worlds.drawing import figure, show_values
 from tdplay.cli.worlds.picture import save_heat_map
 from tdplay.core.models import load_model
 from tdplay.games.protocol import Game
 from tdplay.td_lambda.control.learner import learnt_solution
-from tdplay.td_lambda.exact.solve import Judge
+from tdplay.td_lambda.exact.assessment import Judge
 
 
 def report(game: Game, run_folder: Path, as_json: bool) -> dict[str, Any]:
@@ -25,7 +24,7 @@ def report(game: Game, run_folder: Path, as_json: bool) -> dict[str, Any]:
         show_values(learnt)
         worth = f"is worth {figure(verdict.policy_value)}" if finite else "may never end"
         best = "which is optimal" if verdict.optimal else "and the best is worth {}"
-        watch = shlex.join(["tdplay", "play", game.spec.name, "--watch", str(run_folder)])
+        watch = typed("play", game.spec.name, "--watch", run_folder)
         lines = (
             f"Distance from Q*: {figure(verdict.q_error, 3)} (root mean square), "
             f"{figure(verdict.q_error_max, 3)} at most.",
@@ -35,6 +34,6 @@ def report(game: Game, run_folder: Path, as_json: bool) -> dict[str, Any]:
             f"Heat map: {picture}",
             f"Watch it: {watch}",
         )
-        print(printable("\n".join(lines)))
+        say(*lines)
     value = verdict.policy_value if finite else None
     return verdict._asdict() | {"policy_value": value, "heat_map": str(picture)}

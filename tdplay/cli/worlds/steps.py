@@ -3,24 +3,23 @@
 from pathlib import Path
 from typing import Any
 
-from tdplay.cli.output import note, printable
+from tdplay.cli.output import note, say
 from tdplay.cli.worlds.drawing import figure, print_solution_json, show_table
 from tdplay.core.errors import InputError
-from tdplay.core.randomness import fresh_seed
 from tdplay.games.gridworld.loading import load_world
 from tdplay.games.registry import load_game
-from tdplay.selfplay.training.runs import preset_of
+from tdplay.selfplay.training.presets import preset_of
 from tdplay.td_lambda.control.learner import Learner
 from tdplay.td_lambda.control.lessons import Update, lessons
 
 
-def show(
+def show_steps(
     game: str, preset: str | None, settings: dict[str, Any], experiences: Path | None, as_json: bool
 ) -> None:
     world = load_world(rules := load_game(game))
     if "minutes" in settings or (experiences and "games" in settings):
         raise InputError("--steps shows either --games episodes of play, or a file's experiences")
-    given = preset_of(rules, preset)[1].changed({"games": 1, "seed": fresh_seed()} | settings)
+    given = preset_of(rules, preset)[1].begun({"games": 1} | settings)
     if "seed" not in settings and not experiences:
         note(f"--seed {given.seed} repeats this.")
     learner, taught = lessons(world, experiences, **given.record())
@@ -31,7 +30,7 @@ def show(
             continue
         for update in lesson.updates:
             heading = "Replay" if update.replayed else f"Step {number}"
-            print(printable(f"{heading}: {_explain(learner, update)}"))
+            say(f"{heading}: {_explain(learner, update)}")
         show_table(lesson.solution)
         print()
 

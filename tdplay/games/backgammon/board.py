@@ -1,15 +1,21 @@
 """A position as plain counts, and as a GNU Backgammon Position ID."""
 
 import base64
+import functools
+import operator
 import re
 from typing import NamedTuple
 
 import numpy as np
 
 from tdplay.core.errors import InputError
-from tdplay.games.backgammon.rules import BAR, CHECKERS, OFF, ROLLS, SLOTS_PER_WORD
+from tdplay.games.backgammon.rules import BAR, CHECKERS, COUNTS, OFF, ROLLS, SLOTS_PER_WORD
 
-_SHIFTS = range(0, 4 * SLOTS_PER_WORD, 4)
+REMEMBERED_MOVES = 1 << 14
+# A count is a hexadecimal digit of its word. Going by way of text spares a loop in Python.
+_DIGITS, _COUNTS = b"0123456789abcdef", bytes(range(16))
+_TO_COUNTS, _TO_DIGITS = bytes.maketrans(_DIGITS, _COUNTS), bytes.maketrans(_COUNTS, _DIGITS)
+_UNARY = ["1" * count + "0" for count in range(32)]
 
 
 class MalformedError(InputError):
@@ -28,7 +34,9 @@ class Board(NamedTuple):
 
     @classmethod
     def of(cls, position: np.ndarray) -> "Board":
-        counts = [word >> shift & 15 for word in position.tolist() for shift in _SHIFTS]
+        first, *rest = position.tolist()
+        digits = b"%013x%013x%013x%013x" % (*rest[::-1], first & COUNTS)
+        counts = digits[::-1].translate(_TO_COUNTS)
         return cls(tuple(counts[: BAR + 1]), tuple(counts[BAR + 1 :]))
 
     @classmethod
@@ -58,11 +66,11 @@ class Board(NamedTuple):
         return self
 
     def position(self) -> np.ndarray:
-        halves = [side[at : at + SLOTS_PER_WORD] for side in self for at in (0, SLOTS_PER_WORD)]
-        return np.array([sum(map(int.__lshift__, half, _SHIFTS)) for half in halves], np.int64)
+        words = int(bytes(self.own + self.other).translate(_TO_DIGITS)[::-1], 16)
+        return np.array([words >> 4 * SLOTS_PER_WORD * i & COUNTS for i in range(4)], np.int64)
 
     def id(self) -> str:
-        bits = "".join("1" * count + "0" for count in self.other[1:] + self.own[1:])
+        bits = "".join(operator.itemgetter(*self.other[1:], *self.own[1:])(_UNARY))
         return base64.b64encode(int(bits[::-1], 2).to_bytes(10, "little")).decode()[:14]
 
     def flipped(self) -> "Board":
@@ -70,7 +78,7 @@ class Board(NamedTuple):
         return Board(self.other, self.own)
 
     def pips(self) -> tuple[int, int]:
-        own, other = (sum(point * count for point, count in enumerate(side)) for side in self)
+        own, other = (sum(map(operator.mul, side, range(BAR + 1))) for side in self)
         return own, other
 
     def is_finished(self) -> bool:
@@ -90,7 +98,8 @@ def chance_of(dice: tuple[int, int]) -> int:
     return ROLLS.index((max(dice), min(dice)))
 
 
-def steps_of(move: int) -> list[tuple[int, int]]:
+@functools.lru_cache(REMEMBERED_MOVES)
+def steps_of(move: int) -> tuple[tuple[int, int], ...]:
     """A move id's single steps, as (source, target)."""
     codes = [int(move) >> 8 * i & 255 for i in range(4)]
-    return [(code >> 3, max((code >> 3) - (code & 7), OFF)) for code in codes if code]
+    return tuple((code >> 3, max((code >> 3) - (code & 7), OFF)) for code in codes if code)

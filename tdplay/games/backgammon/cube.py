@@ -14,7 +14,7 @@ import numpy as np
 
 from tdplay.core.bits import highest_bit
 from tdplay.core.compiler import inline
-from tdplay.games.backgammon.rules import BAR, LOSE, WIN, count_at, held_points
+from tdplay.games.backgammon.rules import BAR, LOSE, WIN, held_points, pip_count
 from tdplay.games.protocol import Game
 
 OUTCOMES = 6
@@ -110,10 +110,7 @@ def race_pips(position: np.ndarray) -> int:
     own, other = held_points(position[0], position[1]), held_points(position[2], position[3])
     if highest_bit(own | 1) + highest_bit(other | 1) > BAR:
         return CONTACT
-    pips = 0
-    for point in range(1, BAR):
-        pips += point * count_at(position[0], position[1], point)
-    return pips
+    return pip_count(position[0], position[1])
 
 
 @inline

@@ -16,11 +16,11 @@ from tdplay.games.backgammon.game import Backgammon
 from tdplay.games.backgammon.rules import (
     BAR,
     COUNTS,
-    SLOTS_PER_WORD,
     count_at,
     held_points,
     made_points,
     mirrored,
+    pip_count,
 )
 
 _FIRST = INPUT_COUNTS[TESAURO]
@@ -37,14 +37,6 @@ def _escape_chances() -> np.ndarray:
 
 
 _ESCAPES = _escape_chances()
-
-
-@inline
-def _pips(low: int, high: int) -> int:
-    pips = 0
-    for slot in range(SLOTS_PER_WORD):
-        pips += slot * (low >> 4 * slot & 15) + (slot + SLOTS_PER_WORD) * (high >> 4 * slot & 15)
-    return pips
 
 
 @inline
@@ -78,7 +70,7 @@ def _describe(low: int, high: int, other_low: int, other_high: int) -> tuple[flo
     blocked = mirrored(made_points(other_low, other_high))
     rear = highest_bit(held | 1)
     overlap = max(rear + highest_bit(others | 1) - BAR, 0)
-    pips, other_pips = _pips(low, high), _pips(other_low, other_high)
+    pips, other_pips = pip_count(low, high), pip_count(other_low, other_high)
     lead = max((other_pips - pips) / (pips + other_pips + 8) ** 0.5, 0.0)
     if not overlap:
         return (pips / 167, 0.0, min(lead, 3.0), 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)

@@ -1,5 +1,6 @@
 """Plays to and from text, in the mover's own numbering: `24/18 13/11`, `bar/21*`, `6/off(2)`."""
 
+import functools
 import re
 from collections import Counter
 from itertools import pairwise
@@ -8,7 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from tdplay.core.errors import InputError
-from tdplay.games.backgammon.board import Board, MalformedError, chance_of, steps_of
+from tdplay.games.backgammon.board import (
+    REMEMBERED_MOVES,
+    Board,
+    MalformedError,
+    chance_of,
+    steps_of,
+)
 from tdplay.games.backgammon.rules import BAR, OFF
 from tdplay.games.registry import load_game
 from tdplay.games.steps import successors
@@ -46,22 +53,27 @@ def legal_plays(board: Board, dice: Dice) -> list[Play]:
 
 def format_play(board: Board, move: int) -> str:
     """Standard notation for a move id: a checker's steps are joined, except where it hits."""
+    return _notation(move, _hits(board, move))
+
+
+@functools.lru_cache(REMEMBERED_MOVES)
+def _notation(move: int, hits: frozenset[int]) -> str:
     paths: list[list[int]] = []
     for source, target in sorted(steps_of(move), reverse=True):
         path = next((path for path in paths if path[-1] == source), None)
         if path is None:
             paths.append([source, target])
-        elif _is_blot(board, source):
+        elif source in hits:
             path.append(target)
         else:
             path[-1] = target
     words: list[str] = []
-    hit: set[int] = set()
+    unstarred = set(hits)
     for (source, *landings), count in sorted(Counter(map(tuple, paths)).items(), reverse=True):
         word = _point_name(source)
         for point in landings:
-            word += f"/{_point_name(point)}" + "*" * (_is_blot(board, point) and point not in hit)
-            hit.add(point)
+            word += f"/{_point_name(point)}" + "*" * (point in unstarred)
+            unstarred.discard(point)
         words.append(f"{word}({count})" if count > 1 else word)
     return " ".join(words)
 
@@ -85,10 +97,10 @@ def parse_play(board: Board, dice: Dice, text: str) -> Play:
     arrived = (positions[:, 2:] == Board(own, board.other).position()[:2]).all(axis=1)
     named = {target for _, target in legs if _is_blot(board, target)}
     plays = map(_play, positions[arrived], moves[arrived])
-    fitting = [play for play in plays if named <= _hits(board, play)]
+    fitting = [play for play in plays if named <= _hits(board, play.move)]
     if not fitting:
         raise IllegalError(_why_unplayable(board, dice, legs, len(steps_of(moves[0]))))
-    exact = [play for play in fitting if starred <= named == _hits(board, play)]
+    exact = [play for play in fitting if starred <= named == _hits(board, play.move)]
     if len(exact or fitting) > 1:
         choices = " or ".join(format_play(board, play.move) for play in fitting)
         raise AmbiguousError(f"say where the checker lands on its way: {choices}")
@@ -111,8 +123,8 @@ def _is_blot(board: Board, point: int) -> bool:
     return OFF < point < BAR and board.other[BAR - point] == 1
 
 
-def _hits(board: Board, play: Play) -> set[int]:
-    return {target for _, target in steps_of(play.move) if _is_blot(board, target)}
+def _hits(board: Board, move: int) -> frozenset[int]:
+    return frozenset([target for _, target in steps_of(move) if _is_blot(board, target)])
 
 
 def _read(text: str) -> tuple[list[Step], set[int]]:

@@ -62,6 +62,14 @@ def add_at(low: int, high: int, point: int, checkers: int) -> tuple[int, int]:
 
 
 @inline
+def pip_count(low: int, high: int) -> int:
+    pips = 0
+    for slot in range(SLOTS_PER_WORD):
+        pips += slot * (low >> 4 * slot & 15) + (slot + SLOTS_PER_WORD) * (high >> 4 * slot & 15)
+    return pips
+
+
+@inline
 def nonzero_counts(word: int) -> int:
     """The lowest bit of each count that is not 0."""
     word |= word >> 2

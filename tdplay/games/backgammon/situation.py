@@ -1,6 +1,5 @@
 """All that a decision depends on: the board, the dice, the cube and the score."""
 
-import dataclasses
 import enum
 from dataclasses import dataclass
 from typing import Any
@@ -9,12 +8,12 @@ import numpy as np
 
 from tdplay.core.errors import InputError
 from tdplay.games.backgammon.board import Board, ImpossibleError
-from tdplay.games.backgammon.rules import OPENING
+from tdplay.games.backgammon.rules import OPENING, START_HIGH, START_LOW
 
 MAX_MATCH_LENGTH = 25
 MAX_CUBE = 1 << 15  # the most that a Match ID holds
-_START = (0, 0, 0, 0, 0, 0, 5, 0, 3, 0, 0, 0, 0, 5, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 2, 0)
-START = Board(_START, _START)
+_CUBES = {1 << power for power in range(MAX_CUBE.bit_length())}
+START = Board.of(np.array([START_LOW, START_HIGH] * 2))
 
 
 class FinishedError(InputError):
@@ -64,7 +63,7 @@ class Situation:
         return xgid(self)
 
     def changed(self, **changes: Any) -> "Situation":
-        return dataclasses.replace(self, **changes)
+        return Situation(**vars(self) | changes)  # twice as quick as dataclasses.replace
 
     def after(self, board: Board) -> "Situation":
         """The next player's situation before the roll; `board` is as that player sees it."""
@@ -110,10 +109,9 @@ class Situation:
         return self
 
     def _impossibilities(self) -> list[tuple[bool, str]]:
-        cubes = [1 << power for power in range(MAX_CUBE.bit_length())]
         return [
             (min(self.score) < 0, "a score is negative"),
-            (self.cube not in cubes, f"the cube shows {self.cube}"),
+            (self.cube not in _CUBES, f"the cube shows {self.cube}"),
             (not set(self.dice or ()) <= set(range(1, 7)), f"the dice show {self.dice}"),
             (
                 self.crawford and not (self.length and 1 in self.away),

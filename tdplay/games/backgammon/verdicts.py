@@ -11,6 +11,10 @@ import numpy as np
 from tdplay.games.backgammon.board import Board
 
 _TIE = 1e-5  # equities that differ by less differ by rounding
+# For each outcome, best first: which of the `Probabilities` include it.
+_INCLUDED = np.array(
+    [[1.0, 1, 1, 0, 0], [1, 1, 0, 0, 0], [1, 0, 0, 0, 0], [0] * 5, [0, 0, 0, 1, 0], [0, 0, 0, 1, 1]]
+)
 
 
 class Probabilities(NamedTuple):
@@ -24,23 +28,20 @@ class Probabilities(NamedTuple):
 
     @classmethod
     def of(cls, value: np.ndarray) -> "Probabilities":
-        backgammon, gammon, single, _, lost_gammon, lost_backgammon = value[:6].tolist()
-        gammons, lost_gammons = backgammon + gammon, lost_gammon + lost_backgammon
-        totals = (gammons + single, gammons, backgammon, lost_gammons, lost_backgammon)
-        return cls(*(min(max(total, 0.0), 1.0) for total in totals))
+        return cls.of_each(value[None])[0]
+
+    @classmethod
+    def of_each(cls, values: np.ndarray) -> list["Probabilities"]:
+        """From rows that begin with a value."""
+        totals = values[:, : len(_INCLUDED)] @ _INCLUDED
+        return list(map(cls._make, np.minimum(np.maximum(totals, 0), 1).tolist()))
 
     @property
     def lose(self) -> float:
         return 1 - self.win
 
-    @property
-    def cubeless_equity(self) -> float:
-        """Points a game, for money."""
-        extra = self.win_gammon + self.win_backgammon - self.lose_gammon - self.lose_backgammon
-        return self.win - self.lose + extra
 
-
-class Play(NamedTuple):
+class RankedPlay(NamedTuple):
     after: Board  # with the next player on roll
     move: int  # the move id, which holds its steps
     probabilities: Probabilities

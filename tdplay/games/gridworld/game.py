@@ -6,7 +6,7 @@ before the first state, which its chance picks.
 """
 
 import functools
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -89,6 +89,10 @@ class World(WorldRules):
 
     legend: "Legend"
     feature_set: str
+
+    if TYPE_CHECKING:  # kernels see the protocol's optional rules too
+
+        def __getattr__(self, name: str) -> Any: ...
 
     @classmethod
     def of(cls, dynamics: Dynamics, legend: "Legend", features: str = "index") -> "World":

@@ -8,9 +8,9 @@ from tdplay.games.backgammon.bearoff import NO_BEAROFFS, WithBearoffs, bearoff_t
 from tdplay.games.backgammon.board import Board, chance_of
 from tdplay.games.backgammon.cube import OUTCOMES, column_of
 from tdplay.games.backgammon.game import Backgammon
-from tdplay.games.backgammon.match_equity import stakes_of
 from tdplay.games.backgammon.situation import Situation
-from tdplay.games.backgammon.verdicts import CubeAnalysis, Evaluation, Play, Probabilities
+from tdplay.games.backgammon.stakes import stakes_of
+from tdplay.games.backgammon.verdicts import CubeAnalysis, Evaluation, Probabilities, RankedPlay
 from tdplay.search import deepening
 from tdplay.search.deepening import Decision
 from tdplay.search.evaluator import Evaluator
@@ -34,17 +34,17 @@ class BackgammonAgent(Agent):
 
     def plays(
         self, situation: Situation, include: Board | None = None, watch: Watch = UNWATCHED
-    ) -> list[Play]:
+    ) -> list[RankedPlay]:
         """Every legal play, best first. The one that leads to `include` is searched in full."""
         decision, wanted = self._decision(situation), []
         if include:
             wanted = np.flatnonzero((decision.after == include.position()).all(axis=1)).tolist()
-        return [_play(decision, index) for index in decision.rank(self.plan, watch, wanted)]
+        return _plays(decision, decision.rank(self.plan, watch, wanted))
 
-    def best_play(self, situation: Situation, watch: Watch = UNWATCHED) -> Play:
+    def best_play(self, situation: Situation, watch: Watch = UNWATCHED) -> RankedPlay:
         """Quicker than `plays`: it stops looking once only one play is left."""
         decision = self._decision(situation)
-        return _play(decision, decision.choose(self.plan, watch))
+        return _plays(decision, [decision.choose(self.plan, watch)])[0]
 
     def cube(self, situation: Situation, watch: Watch = UNWATCHED) -> CubeAnalysis:
         """Before the roll: the situation's dice, and any double already offered, are ignored."""
@@ -85,7 +85,8 @@ def _chance(situation: Situation) -> int:
     return chance_of(situation.dice)
 
 
-def _play(decision: Decision, index: int) -> Play:
-    after, move = Board.of(decision.after[index]), int(decision.moves[index])
-    probabilities, equity = Probabilities.of(decision.rows[index]), float(decision.equities[index])
-    return Play(after, move, probabilities, equity, decision.plies[index])
+def _plays(decision: Decision, indices: list[int]) -> list[RankedPlay]:
+    rows, moves = decision.rows[indices], decision.moves[indices].tolist()
+    boards, plies = map(Board.of, decision.after[indices]), [decision.plies[i] for i in indices]
+    chances, equities = Probabilities.of_each(rows), rows[:, OUTCOMES].tolist()
+    return list(map(RankedPlay, boards, moves, chances, equities, plies))

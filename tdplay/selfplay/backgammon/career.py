@@ -3,21 +3,14 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from tdplay.core.errors import unknown
-from tdplay.selfplay.backgammon.analysis import MatchAnalysis, Mistake
+from tdplay.core.intervals import Estimate
+from tdplay.selfplay.backgammon.findings import MatchAnalysis, Mistake
 from tdplay.selfplay.backgammon.performance import Performance
-
-
-class Interval(NamedTuple):
-    """An estimate and its 95% interval."""
-
-    value: float
-    low: float
-    high: float
 
 
 @dataclass(frozen=True)
@@ -49,11 +42,11 @@ class Career:
         """The total after each match."""
         return list(itertools.accumulate(performance for _, performance in self.matches))
 
-    def interval(self) -> Interval | None:
+    def interval(self) -> Estimate | None:
         """For the pooled PR, with each match as one sample. None for under two matches."""
         return self._fit(degree=0)
 
-    def trend(self) -> Interval | None:
+    def trend(self) -> Estimate | None:
         """The change in PR from one match to the next. None for under three matches."""
         return self._fit(degree=1)
 
@@ -72,18 +65,15 @@ class Career:
         return {
             **{"me": self.name, "matches": len(self.matches), **self.total.record()},
             "interval": pooled and pooled[1:],
-            "trend": trend and trend.value,
+            "trend": trend and trend.mean,
             "trend_interval": trend and trend[1:],
         }
 
-    def _fit(self, degree: int) -> Interval | None:
+    def _fit(self, degree: int) -> Estimate | None:
         """The top coefficient of a polynomial through the PRs, weighted by their decisions."""
-        from scipy.special import stdtrit
-
         if (freedom := len(self.matches) - degree - 1) < 1:
             return None
         rates, decisions = np.array([(own.pr, own.decisions) for _, own in self.matches]).T
         order = np.arange(len(rates))
         fit, covariance = np.polyfit(order, rates, degree, w=np.sqrt(decisions), cov=True)
-        value, margin = float(fit[0]), float(stdtrit(freedom, 0.975) * np.sqrt(covariance[0, 0]))
-        return Interval(value, value - margin, value + margin)
+        return Estimate.by_student(float(fit[0]), float(np.sqrt(covariance[0, 0])), freedom)

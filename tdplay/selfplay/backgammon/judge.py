@@ -12,8 +12,7 @@ from tdplay.games.backgammon.match_equity import match_chance, shipped_equities
 from tdplay.games.backgammon.notation import Play, format_play
 from tdplay.games.backgammon.record import Action, GameRecord
 from tdplay.games.backgammon.situation import Owner, Situation
-from tdplay.games.backgammon.verdicts import CubeAnalysis
-from tdplay.games.backgammon.verdicts import Play as RankedPlay
+from tdplay.games.backgammon.verdicts import CubeAnalysis, RankedPlay
 from tdplay.selfplay.agent import load_agent
 from tdplay.selfplay.backgammon.agent import BackgammonAgent
 

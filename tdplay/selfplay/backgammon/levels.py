@@ -6,14 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tdplay.core.errors import unknown
-from tdplay.games.backgammon.board import Board
-from tdplay.games.backgammon.rules import ROLLS
 from tdplay.games.backgammon.situation import Situation
 from tdplay.games.backgammon.verdicts import CubeAnalysis
 from tdplay.selfplay.backgammon.agent import BackgammonAgent
 from tdplay.selfplay.backgammon.judge import backgammon_agent
-from tdplay.selfplay.players.loading import load_player
+from tdplay.selfplay.backgammon.refereed import situation_at
 from tdplay.selfplay.players.protocol import Player, Turn
 
 
@@ -31,7 +28,6 @@ LEVELS = {
     "expert": Level(1, 0, 2000),
     "champion": Level(3, 0, 2025),
 }
-DEFAULT_LEVEL = "champion"
 
 
 class NoisyPlayer(Player):
@@ -53,9 +49,7 @@ class NoisyPlayer(Player):
         self.seed = seed
 
     def choose(self, turn: Turn) -> int:
-        situation = turn.situation or Situation(
-            Board.of(turn.position), ROLLS[turn.chance], cubeless=True
-        )
+        situation = situation_at(turn)
         plays = self.agent.plays(situation)
         felt = self._noise(situation, len(plays)) + [play.equity for play in plays]
         return turn.moves.tolist().index(plays[felt.argmax()].move)
@@ -82,13 +76,3 @@ class NoisyPlayer(Player):
     def _noise(self, situation: Situation, count: int) -> np.ndarray:
         generator = np.random.default_rng([self.seed, zlib.crc32(situation.id().encode())])
         return generator.normal(0, self.level.noise, count)
-
-
-def load_level(name: str) -> Player:
-    if name.lower() not in LEVELS:
-        raise unknown("level", name, LEVELS)
-    level = LEVELS[name.lower()]
-    spec = f"default:ply={level.plies}"
-    player = NoisyPlayer(level) if level.noise else load_player("backgammon", spec)
-    player.name = name.lower()
-    return player

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from tdplay.games.backgammon.board import Board, chance_of
 from tdplay.games.backgammon.notation import Play
 from tdplay.games.backgammon.referee import Referee
+from tdplay.games.backgammon.rules import ROLLS
 from tdplay.games.backgammon.situation import Situation
 from tdplay.games.registry import load_game
 from tdplay.selfplay.players.protocol import Player, Turn
@@ -33,3 +34,8 @@ def chosen_play(player: Player, situation: Situation) -> Play:
     turn = Turn.at(_GAME, situation.position(), chance_of(situation.dice), situation)
     index = player.choose(turn) if len(turn.moves) > 1 else 0
     return Play(int(turn.moves[index]), Board.of(turn.successors[index]))
+
+
+def situation_at(turn: Turn) -> Situation:
+    """A turn that no referee keeps is cubeless."""
+    return turn.situation or Situation(Board.of(turn.position), ROLLS[turn.chance], cubeless=True)

@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tdplay.core.errors import InputError
-from tdplay.core.randomness import fresh_seed
+from tdplay.core.seeds import given_or_fresh
 from tdplay.core.workers import open_workers
 from tdplay.games.backgammon.board import Board
-from tdplay.games.backgammon.match_equity import stakes_of
 from tdplay.games.backgammon.notation import format_play, parse_play
 from tdplay.games.backgammon.situation import Situation
+from tdplay.games.backgammon.stakes import stakes_of
 from tdplay.games.backgammon.verdicts import CubeAnalysis, Probabilities
+from tdplay.games.families import is_backgammon
 from tdplay.games.protocol import Game
 from tdplay.games.registry import load_game
 from tdplay.search.playouts import Policy, Start
@@ -103,12 +104,12 @@ def rollout(
     number of threads.
     """
     options = RolloutSettings().changed(settings)
-    if (name := load_game(game).spec.name) != "backgammon":
-        raise InputError(f"rollouts are for backgammon, not {name}")
+    if not is_backgammon(game := load_game(game)):
+        raise InputError(f"rollouts are for backgammon, not {game.spec.name}")
     situation = hints.situation_of(position, dice, cubeless, jacoby)
     agent = load_agent(game, player, ply=1)
     assert isinstance(agent, BackgammonAgent)
-    policy, seed = policy_of(agent, options), fresh_seed() if seed is None else seed
+    policy, seed = policy_of(agent, options), given_or_fresh(seed)
     if situation.dice:
         starts = _play_starts(agent, situation, plays)
     elif isinstance(plays, int):

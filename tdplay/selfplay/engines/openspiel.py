@@ -1,10 +1,9 @@
-"""OpenSpiel's tree search as one of our players, and any of our players as a `pyspiel.Bot`."""
+"""OpenSpiel's tree search as one of our players."""
 
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,10 +11,8 @@ import numpy as np
 from tdplay.core.errors import require
 from tdplay.core.settings import Settings, setting
 from tdplay.games.protocol import Game
-from tdplay.games.registry import load_game
 from tdplay.selfplay.engines.openspiel_states import State, Translation, translation_for
-from tdplay.selfplay.players.loading import PlayerSpec, load_player
-from tdplay.selfplay.players.protocol import RESIGN, Player, PlayerFault, Turn, read_options
+from tdplay.selfplay.players.protocol import Player, PlayerFault, Turn, read_options
 
 _MEMORY_MB = 1000
 
@@ -77,28 +74,3 @@ class TreeSearch(Player):
             name: value for name, value in self.options.record().items() if value is not None
         }
         return {"engine": "openspiel-mcts", "version": version("open_spiel"), **options}
-
-
-def openspiel_bot(game: "str | Path | Game", player: PlayerSpec = "default", seed: int = 0) -> Any:
-    """A `pyspiel.Bot` for either seat of OpenSpiel's version of `game`. It needs no informing."""
-    pyspiel, rules = require("pyspiel", "peers"), load_game(game)
-    ours, translation = load_player(rules, player), translation_for(rules)
-    ours.new_game(seed)
-
-    class Bot(pyspiel.Bot):  # type: ignore[name-defined]
-        def restart(self) -> None:
-            pass
-
-        def restart_at(self, state: State) -> None:
-            pass
-
-        def step(self, state: State) -> int:
-            turn = translation.turn_of(state)
-            ways = dict(translation.ways(state, turn))
-            rows = sorted(ways)
-            turn = turn._replace(successors=turn.successors[rows], moves=turn.moves[rows])
-            choice = ours.choose(turn) if len(rows) > 1 else 0
-            # OpenSpiel has no resigning, so it becomes the last action: in Go, the pass.
-            return state.legal_actions()[-1] if choice == RESIGN else ways[rows[choice]][0]
-
-    return Bot()

@@ -9,6 +9,7 @@ from tdplay.core.errors import InputError, require
 from tdplay.games import steps
 from tdplay.games.backgammon.board import Board, chance_of
 from tdplay.games.backgammon.rules import BAR
+from tdplay.games.families import is_backgammon, is_go
 from tdplay.games.protocol import Game
 from tdplay.selfplay.players.protocol import Turn
 
@@ -18,9 +19,9 @@ _BAR_AND_OFF, _DICE = slice(192, 194), slice(198, 200)  # in backgammon's observ
 
 
 def translation_for(game: Game, name: str | None = None) -> "Translation":
-    if game.spec.name == "backgammon":
+    if is_backgammon(game):
         return _Backgammon(game, "backgammon(scoring_type=full_scoring)")
-    if type(game).__module__.startswith("tdplay.games.go."):
+    if is_go(game):
         if game.handicap:
             raise InputError("OpenSpiel has no handicap on small boards")
         return _Go(game, "go")
@@ -61,13 +62,7 @@ class Translation:
             successors, moves = steps.successors(self.game, positions[-1])
             positions.append(successors[moves.tolist().index(action)])
             seats.append(seats[-1] ^ steps.passes_turn(self.game, positions[-1]))
-        successors, moves = steps.successors(self.game, positions[-1])
-        seen = {steps.history_key(self.game, position) for position in positions} - {0}
-        fresh = [steps.history_key(self.game, after) not in seen for after in successors]
-        played = np.array(state.history(), np.int64)
-        return Turn(
-            np.array(positions), np.array(seats), played, 0, successors[fresh], moves[fresh]
-        )
+        return Turn.after(self.game, positions, seats, state.history())
 
     def ways(self, state: State, turn: Turn) -> Iterator[tuple[int, Way]]:
         """Each way from `state` to one of the turn's successors, after that successor's index."""

@@ -15,9 +15,9 @@ from typing import Any
 from tdplay.core.errors import InputError, require
 from tdplay.core.settings import Settings, setting
 from tdplay.games.backgammon.board import Board
-from tdplay.games.backgammon.rules import ROLLS
 from tdplay.games.backgammon.situation import Situation
 from tdplay.games.protocol import Game
+from tdplay.selfplay.backgammon.refereed import situation_at
 from tdplay.selfplay.engines.boards import successor_at, successor_by_steps
 from tdplay.selfplay.engines.process import DEFAULT_TIMEOUT, EngineProcess, find_program
 from tdplay.selfplay.players.protocol import Player, Turn, read_options
@@ -60,8 +60,7 @@ class _Program(Player):
         return self._ask("cube", situation)["take"]
 
     def _ask_play(self, turn: Turn) -> Any:
-        cubeless = Situation(Board.of(turn.position), ROLLS[turn.chance], cubeless=True)
-        return self._ask("play", turn.situation or cubeless)
+        return self._ask("play", situation_at(turn))
 
     def _ask(self, question: str, situation: Situation) -> Any:
         self.process.send(json.dumps({"ask": question, "ply": self.options.ply, **vars(situation)}))

@@ -43,7 +43,8 @@ class GoAgent(Player):
     def net(self) -> Any:
         import torch
 
-        from tdplay.core.torch_networks import TorchNetwork, open_device
+        from tdplay.core.devices import open_device
+        from tdplay.core.torch_networks import TorchNetwork
         from tdplay.search.policy_net import PolicyNet
 
         torch.set_num_threads(self.settings.threads)

@@ -1,8 +1,6 @@
 """Any Go player as an engine that speaks version 2 of the Go Text Protocol."""
 
-import inspect
 import math
-import re
 import time
 from collections.abc import Callable, Iterator
 from importlib.metadata import distributions
@@ -11,75 +9,28 @@ from tdplay.core.errors import InputError
 from tdplay.games.go import notation
 from tdplay.games.go.game import max_handicap, new_game
 from tdplay.games.go.notation import BLACK, WHITE, parse_colour
-from tdplay.games.go.record import IllegalMove, Record, moves_in, points_of
+from tdplay.games.go.record import Record, moves_in, points_of
 from tdplay.games.go.sgf import format_sgf, read_sgf
 from tdplay.games.go.text import Text
+from tdplay.selfplay.go import leela
 from tdplay.selfplay.go.agent import GoAgent
 from tdplay.selfplay.go.gtp_clock import Clock
+from tdplay.selfplay.go.gtp_protocol import Answer, Responder, number_of
 from tdplay.selfplay.go.players import judge_for, move_by
 from tdplay.selfplay.players.loading import PlayerSpec, load_player
 from tdplay.selfplay.players.protocol import Player
 
-_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ufeff]")
-_ANALYSIS_SLICE = 0.05  # seconds between looks for the next command
-_ANALYSED_MOVES = 20
-Answer = str | Iterator[str] | None
 
-
-def _number(text: str, kind: Callable[[str], float] = int) -> float:
-    try:
-        if math.isfinite(number := kind(text)):
-            return number
-    except (ValueError, OverflowError):
-        pass
-    raise InputError(f"syntax error: {text[:40]!r} is not a valid number")
-
-
-class GtpServer:
-    """A method `do_x` is the command x, with its words as arguments; lz_ stands for lz-."""
-
+class GtpServer(Responder):
     def __init__(self, spec: PlayerSpec, interrupted: Callable[[], bool] = lambda: True) -> None:
         """`interrupted` tells an analysis that another command is waiting."""
-        self.spec, self.interrupted, self.has_quit = spec, interrupted, False
+        super().__init__()
+        self.spec, self.interrupted = spec, interrupted
         self.record = Record(new_game(9))
         self._komi: float | None = None  # until it is set, each size has its usual one
         self._time: tuple[float, int, float] | None = None
         self._clocks: dict[int, Clock] = {}
         self._seated: tuple[Player, GoAgent] | None = None
-        self.commands = {
-            name[3:].replace("lz_", "lz-"): getattr(self, name)
-            for name in dir(self)
-            if name.startswith("do_")
-        }
-
-    def reply(self, line: str) -> Iterator[str]:
-        """The answer to a line, in pieces that should each be sent at once."""
-        words = _CONTROL_CHARACTERS.sub("", line).partition("#")[0].split()
-        if not words:
-            return
-        number = words.pop(0) if words[0].isdecimal() else ""
-        try:
-            answer = self._run(*words or [""])
-            first = f" {answer or ''}\n" if isinstance(answer, str | None) else next(answer)
-        except (InputError, OSError) as error:
-            cause = f"illegal move: {error}" if isinstance(error, IllegalMove) else str(error)
-            yield f"?{number} {' '.join(cause.split())}\n\n"
-            return
-        if isinstance(answer, str | None):
-            yield f"={number}{first}\n"
-        else:
-            yield f"={number}{first}"
-            yield from answer
-            yield "\n"
-
-    def _run(self, name: str, *words: str) -> Answer:
-        if not (command := self.commands.get(name.lower())):
-            raise InputError("unknown command")
-        try:
-            inspect.signature(command).bind(*words)
-        except TypeError:
-            raise InputError(f"syntax error: {name} does not take {len(words)} arguments") from None
-        return command(*words)
 
     def close(self) -> None:
         if self._seated:
@@ -99,26 +50,14 @@ class GtpServer:
     def _names(self, moves: list[int]) -> str:
         return " ".join(notation.move_name(self.record.game.size, move) for move in moves)
 
-    def do_protocol_version(self) -> Answer:
-        return "2"
-
     def do_name(self) -> Answer:
         return "tdplay"
 
     def do_version(self) -> Answer:
         return next((package.version for package in distributions(name="tdplay")), "")
 
-    def do_known_command(self, name: str) -> Answer:
-        return str(name in self.commands).lower()
-
-    def do_list_commands(self) -> Answer:
-        return "\n".join(self.commands)
-
-    def do_quit(self) -> None:
-        self.has_quit = True
-
     def do_boardsize(self, size: str) -> None:
-        side = int(_number(size))
+        side = int(number_of(size))
         try:
             self.record = Record(new_game(side, self._komi))
         except InputError:
@@ -129,7 +68,7 @@ class GtpServer:
         self.do_boardsize(str(self.record.game.size))
 
     def do_komi(self, komi: str) -> None:
-        self._komi = _number(komi, float)
+        self._komi = number_of(komi, float)
         self.record.game = self.record.game._replace(komi=self._komi)
 
     def do_play(self, colour: str, vertex: str) -> None:
@@ -159,7 +98,7 @@ class GtpServer:
         return move
 
     def do_time_settings(self, main: str, period: str, stones: str) -> None:
-        timing = _number(period, float), int(_number(stones)), _number(main, float)
+        timing = number_of(period, float), int(number_of(stones)), number_of(main, float)
         self._time = timing if timing[1] > 0 or (timing[0] == 0 and timing[2] > 0) else None
         self._wind_clocks()
         if self._time:
@@ -170,11 +109,11 @@ class GtpServer:
 
     def do_time_left(self, colour: str, seconds: str, stones: str) -> None:
         period, period_stones, _ = self._time or (0, 0, 0)
-        left = _number(seconds, float), int(_number(stones))
+        left = number_of(seconds, float), int(number_of(stones))
         self._clocks[parse_colour(colour)] = Clock(period, period_stones, *left)
 
     def do_fixed_handicap(self, stones: str) -> Answer:
-        count, size = int(_number(stones)), self.record.game.size
+        count, size = int(number_of(stones)), self.record.game.size
         if not 2 <= count <= max_handicap(size):
             raise InputError("invalid number of stones")
         names = self._names(moves_in(size, Record(new_game(size, 0, count)).last.stones[BLACK]))
@@ -183,7 +122,7 @@ class GtpServer:
 
     def do_place_free_handicap(self, stones: str) -> Answer:
         """The protocol lets an engine place fewer stones than were asked for."""
-        count, size = int(_number(stones)), self.record.game.size
+        count, size = int(number_of(stones)), self.record.game.size
         if not 2 <= count < size * size:
             raise InputError("invalid number of stones")
         if max_handicap(size):
@@ -225,7 +164,7 @@ class GtpServer:
             record = read_sgf(file)[0]
         except (InputError, OSError) as error:
             raise InputError(f"cannot load file: {error}") from None
-        for _ in record.moves[max(int(_number(before_move)) - 1, 0) :] if before_move else ():
+        for _ in record.moves[max(int(number_of(before_move)) - 1, 0) :] if before_move else ():
             record.undo()
         self.record, self._komi = record, record.game.komi
         return notation.COLOURS[record.last.to_move].lower()
@@ -234,43 +173,15 @@ class GtpServer:
         return format_sgf(self.record).decode().strip()
 
     def do_lz_analyze(self, *words: str) -> Iterator[str]:
-        colour, interval = self._analysis_options(words)
+        colour, interval = leela.read_options(words, self.record.last.to_move)
         search = self._players()[1].search
         search.look_at(self.record.positions(colour))
         yield "\n"
-        reported = time.perf_counter()
-        while True:
-            if not search.run(seconds=_ANALYSIS_SLICE):
-                time.sleep(_ANALYSIS_SLICE)  # the tree is full
-            stop = self.interrupted()
-            if stop or time.perf_counter() >= reported + interval:
-                reported = time.perf_counter()
-                yield self._analysis_line()
-            if stop:
-                return
+        yield from leela.reports(search, interval, self.interrupted)
 
     def do_lz_genmove_analyze(self, *words: str) -> Iterator[str]:
-        colour, _ = self._analysis_options(words)
-        self._players()[1].lines(self.record.positions(colour), 100)
-        analysis, move = self._analysis_line(), self.do_genmove(notation.COLOURS[colour])
+        colour, _ = leela.read_options(words, self.record.last.to_move)
+        judge = self._players()[1]
+        judge.lines(self.record.positions(colour), 100)
+        analysis, move = leela.report(judge.search), self.do_genmove(notation.COLOURS[colour])
         yield f"\n{analysis}play {move}\n"
-
-    def _analysis_options(self, words: tuple[str, ...]) -> tuple[int, float]:
-        """Whose moves to analyse, and the seconds between reports: given in hundredths."""
-        colour, interval = self.record.last.to_move, 1.0
-        for word in words:
-            if word[0].isdigit():
-                interval = _number(word) / 100
-            elif word.lower() != "interval":
-                colour = parse_colour(word)
-        return colour, interval
-
-    def _analysis_line(self) -> str:
-        """Leela Zero's form, with rates in hundredths of a percent."""
-        entries = [
-            f"info move {self._names([line.move])} visits {line.visits} "
-            f"winrate {round(5000 * (1 + line.equity))} prior {round(10000 * line.prior)} "
-            f"order {order} pv {self._names(line.moves)}"
-            for order, line in enumerate(self._players()[1].search.lines()[:_ANALYSED_MOVES])
-        ]
-        return " ".join(entries) + "\n"

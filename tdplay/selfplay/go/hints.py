@@ -10,6 +10,7 @@ from tdplay.games.go import notation
 from tdplay.games.go.game import Go
 from tdplay.games.go.record import Record
 from tdplay.games.go.sgf import read_sgf
+from tdplay.search.watch import Watch
 from tdplay.selfplay.go.agent import GoAgent
 from tdplay.selfplay.players.loading import PlayerSpec, load_player
 from tdplay.selfplay.players.net_player import NetPlayer
@@ -76,11 +77,18 @@ def ranked_moves(
 
 
 class GoHinter:
-    def __init__(self, game: Go, player: PlayerSpec | None = None) -> None:
-        self.game, self.spec = game, player or "default"
+    plies = 1  # it has no n-ply search to watch
+
+    def __init__(self, game: Go, player: PlayerSpec) -> None:
+        self.game, self.spec = game, player
         self._players = {game: load_player(game, self.spec)}
 
-    def hint(self, position: str | Path | Record) -> GoHint:
+    def fork(self) -> "GoHinter":
+        return GoHinter(self.game, self.spec)
+
+    def hint(self, position: str | Path | Record, dice: Any, watch: Watch) -> GoHint:
+        if dice is not None:
+            raise InputError("Go has no dice")
         record = position if isinstance(position, Record) else read_position(self.game, position)
         if record.game not in self._players:
             self._players = {record.game: load_player(record.game, self.spec)}

@@ -6,11 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from tdplay.core.models import SHIPPED_MODELS, load_model
-from tdplay.games import steps
 from tdplay.games.go import rules
 from tdplay.games.go.game import Go
 from tdplay.games.go.record import Frame, Record, position_of
-from tdplay.games.protocol import Game
 from tdplay.search.mcts_settings import TreeSettings
 from tdplay.selfplay.engines.gtp import GnuGo, GtpEngine
 from tdplay.selfplay.go.agent import GoAgent
@@ -27,7 +25,7 @@ LEVELS = {  # as options of the shipped model
 }
 
 
-def load(game: Go, name: str, options: Mapping[str, str]) -> Player | None:
+def load_go_player(game: Go, name: str, options: Mapping[str, str]) -> Player | None:
     """None for a value net, which plays Go as it would any game."""
     if name == "gnugo":
         return GnuGo(game, options)
@@ -56,16 +54,13 @@ def move_by(player: Player, record: Record, colour: int | None = None) -> int | 
     positions = record.positions(colour)
     if isinstance(player, GoAgent):
         return player.best_move(positions)
-    game: Game = record.game
-    keys = {steps.history_key(game, position) for position in positions} - {0}
-    after, moves = steps.successors(game, positions[-1])
-    legal = [steps.history_key(game, position) not in keys for position in after]
+    turn = Turn.after(record.game, positions, (), ())  # any earlier board counts as a repetition
     setup = max(i for i, frame in enumerate(record.frames) if frame.move is None)
     positions, played = positions[setup:], [frame.move for frame in record.frames[setup + 1 :]]
     for i, frame in enumerate(record.frames[setup + 1 :]):
         if positions[i, rules.WHITE] == frame.to_move:  # this colour moved twice in a row
             positions[i] = position_of(*Frame(positions[i]).stones, 1 - frame.to_move)
     seats = positions[:, rules.WHITE] ^ positions[0, rules.WHITE]
-    turn = Turn(positions, seats, np.array(played, np.int64), 0, after[legal], moves[legal])
+    turn = turn._replace(positions=positions, seats=seats, played=np.array(played, np.int64))
     choice = player.choose(turn) if len(turn.moves) > 1 else 0
     return None if choice == RESIGN else int(turn.moves[choice])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from tdplay.core.errors import InputError
 from tdplay.games import steps
+from tdplay.games.families import is_backgammon
 from tdplay.games.protocol import Game
 from tdplay.selfplay.matches.game_loop import MAX_OPENING
 from tdplay.selfplay.players.protocol import Player
@@ -33,7 +34,7 @@ class Conditions:
         name = game.spec.name
         if game.players != 2:
             raise InputError(f"{name} is a game for one player, so it has no matches")
-        if name != "backgammon" and (to is not None or jacoby):
+        if not is_backgammon(game) and (to is not None or jacoby):
             raise InputError(f"--to and --jacoby are for backgammon, not {name}")
         if to is not None:
             _check_length(to, cubeless)
@@ -53,7 +54,7 @@ class Conditions:
     def meaning(self, game: Game, in_points: bool) -> str:
         """What one result is, for whoever reads the figures."""
         counting = "a win counts 1 and a draw half"
-        if game.spec.name == "backgammon" and not self.to:
+        if is_backgammon(game) and not self.to:
             counting = "gammons count double and backgammons treble"
             counting = counting if in_points else "a gammon counts as one win"
         elif in_points:
@@ -70,7 +71,7 @@ class Conditions:
         if self.cube:
             return f"a money game of backgammon with the cube{' and Jacoby' * self.jacoby}"
         opening = f" from {self.opening} random opening moves" if self.opening else ""
-        cubeless = "cubeless " * (game.spec.name == "backgammon")
+        cubeless = "cubeless " * is_backgammon(game)
         return f"a {cubeless}game of {game.spec.name}{opening}"
 
 

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from tdplay.core.files import Format
+from tdplay.games.families import is_backgammon, is_go
 from tdplay.games.protocol import Game
 from tdplay.games.text import game_text
 from tdplay.selfplay.matches.plain_games import Trail
@@ -15,9 +16,9 @@ def record_of(game: Game, trail: Trail, names: list[str]) -> tuple[str, bytes]:
     """The file's suffix and content. The player who began is named first in it."""
     if trail.number % 2:
         names, trail = names[::-1], trail._replace(points=-trail.points)
-    if game.spec.name == "backgammon":
+    if is_backgammon(game):
         return ".mat", _mat(trail, names)
-    if type(game).__module__.startswith("tdplay.games.go."):
+    if is_go(game):
         return ".sgf", _sgf(game, trail, names)
     return ".json", _json(game, trail, names)
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from tdplay.core.errors import InputError
 from tdplay.core.files import write_atomically
-from tdplay.core.randomness import fresh_seed
+from tdplay.core.folders import holds_files
+from tdplay.core.seeds import given_or_fresh
 from tdplay.core.workers import Workers, open_workers
 from tdplay.games.protocol import Game
 from tdplay.games.registry import load_game
@@ -16,9 +17,11 @@ from tdplay.selfplay.matches.conditions import Conditions
 from tdplay.selfplay.matches.game_loop import ASK, RANDOM
 from tdplay.selfplay.matches.pairings import Pace, Piece, Played, pairing_seed, play_piece
 from tdplay.selfplay.matches.plain_games import control_of
-from tdplay.selfplay.matches.result import MatchResult, Tally
+from tdplay.selfplay.matches.result import MatchResult
 from tdplay.selfplay.matches.sprt import Sprt
-from tdplay.selfplay.players.loading import PlayerSpec, load_player, shipped_model
+from tdplay.selfplay.matches.tally import Tally
+from tdplay.selfplay.players.loading import PlayerSpec, load_player
+from tdplay.selfplay.players.models import shipped_model
 from tdplay.selfplay.players.net_player import NetPlayer
 from tdplay.selfplay.players.protocol import Player
 
@@ -65,7 +68,7 @@ def match(
     judging = _judge(game, players, conditions, luck, judge)
     arena = Arena(game, players, conditions, judging, keeps_records=save is not None)
     folder = None if save is None else _new_folder(Path(save))
-    tally = Tally(arena, games, fresh_seed() if seed is None else seed, test)
+    tally = Tally(arena, games, given_or_fresh(seed), test)
     with open_workers(threads, ray) as workers, contextlib.closing(arena):
         for played in _play(workers, tally):
             for fault in played.faults:
@@ -132,7 +135,7 @@ def _weights(player: Player) -> int:
 
 def _new_folder(folder: Path) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
-    if any(not entry.name.startswith(".") for entry in folder.iterdir()):
+    if holds_files(folder):
         raise InputError(f"{folder} is not empty: give --save a new or empty folder")
     return folder
 

@@ -11,9 +11,9 @@ from tdplay.selfplay.matches import game_loop
 from tdplay.selfplay.matches.game_loop import ASK, CHOICES_OF, GAME, NET, RANDOM, TURN, Deal, Table
 from tdplay.selfplay.matches.luck import add_luck
 from tdplay.selfplay.matches.seats import Forfeit, Seat, Thinking, seed_of_player
-from tdplay.selfplay.players.loading import RandomPlayer
 from tdplay.selfplay.players.net_player import NetPlayer
 from tdplay.selfplay.players.protocol import Player, Turn
+from tdplay.selfplay.players.random_player import RandomPlayer
 
 
 class Trail(NamedTuple):

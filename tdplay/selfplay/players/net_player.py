@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from tdplay.core.models import Model
 from tdplay.games import steps
+from tdplay.games.families import is_backgammon
 from tdplay.games.protocol import Game
 from tdplay.search.greedy import greedy_for
 from tdplay.search.watch import Watch
@@ -22,7 +23,7 @@ class NetPlayer(Player):
 
     def __init__(self, game: Game, model: Model, options: Mapping[str, str]) -> None:
         self.game, self.model, self.options = game, model, dict(options)
-        self.uses_cube = game.spec.name == "backgammon"
+        self.uses_cube = is_backgammon(game)
         self.is_raw_net = {"ply": str(model.plies), **options} == {"ply": "1"}
         if not self.is_raw_net:
             self.agent  # noqa: B018 - a wrong option is reported now, and not in mid-match

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tdplay.core.errors import InputError, unknown
 from tdplay.core.settings import Settings
@@ -48,6 +49,17 @@ class Turn(NamedTuple):
         successors, moves = steps.successors(game, position, chance)
         seats, played = np.zeros(1, np.int64), np.zeros(0, np.int64)
         return cls(position[None], seats, played, chance, successors, moves, situation)
+
+    @classmethod
+    def after(
+        cls, game: Game, positions: ArrayLike, seats: ArrayLike, played: ArrayLike, chance: int = 0
+    ) -> "Turn":
+        """The decision at the end of a game so far."""
+        positions, seats, played = (np.array(rows, np.int64) for rows in (positions, seats, played))
+        successors, moves = steps.successors(game, positions[-1], chance)
+        seen = {steps.history_key(game, position) for position in positions} - {0}
+        legal = [steps.history_key(game, after) not in seen for after in successors]
+        return cls(positions, seats, played, chance, successors[legal], moves[legal])
 
 
 class Player:

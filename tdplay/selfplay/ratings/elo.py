@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tdplay.core.errors import InputError, unknown
+from tdplay.core.intervals import Z_95, Estimate
 from tdplay.selfplay.ratings.bradley_terry import Fit, fit
 from tdplay.selfplay.ratings.results import Results, read_results, results_of
-from tdplay.selfplay.statistics import ELO_PER_LOG_ODDS, Z_95, Estimate
+from tdplay.selfplay.statistics import ELO_PER_LOG_ODDS
 
 JSON_CROSS_TABLE_PLAYERS = 100
 

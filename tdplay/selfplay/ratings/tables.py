@@ -11,6 +11,8 @@ from tdplay.core.errors import InputError
 from tdplay.core.files import write_atomically
 from tdplay.selfplay.ratings.elo import Ratings
 
+TEXT_COLUMNS = ("Player", "Flag")  # the others hold figures
+
 
 def summary_table(ratings: Ratings) -> list[list[str]]:
     """A header, then a row of text for each player. Columns that would say nothing are left out."""
@@ -74,7 +76,7 @@ def _markdown(ratings: Ratings) -> str:
 
 def _markdown_table(rows: list[list[str]]) -> str:
     header, *body = [[row[0], _escaped(row[1]), *row[2:]] for row in rows]
-    rule = ["---" if title in ("Player", "Flag") else "--:" for title in header]
+    rule = ["---" if title in TEXT_COLUMNS else "--:" for title in header]
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *body))
 
 

@@ -10,15 +10,9 @@ from tdplay.core.errors import InputError
 from tdplay.core.models import load_model
 from tdplay.core.run_folder import RunFolder
 from tdplay.games.protocol import Game
-from tdplay.selfplay.players.loading import (
-    NAMES,
-    PlayerSpec,
-    exists,
-    load_player,
-    parse_spec,
-    spec_of,
-)
+from tdplay.selfplay.players.loading import PlayerSpec, load_player
 from tdplay.selfplay.players.protocol import Player, identity_of
+from tdplay.selfplay.players.specs import NAMES, exists, parse_spec, spec_of
 from tdplay.selfplay.tournaments.folder import Entrant
 
 Entry = tuple[Entrant, Player]

@@ -24,7 +24,7 @@ class TournamentSettings(Settings):
     anchor: str | None = setting(None, "The player to put at 0.")
     first_move: bool = setting(False, "Fit the first move's worth too.")
     threads: int | None = setting(None, "Default: every allowed CPU.", low=1)
-    ray: str | None = setting(None, "The address of a Ray cluster to work on.")
+    ray: str | None = setting(None, "Work on the Ray cluster at this address, or on `auto`.")
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Self:

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from tdplay.core.errors import InputError, unknown
-from tdplay.core.randomness import fresh_seed
-from tdplay.core.run_folder import exclusive
+from tdplay.core.folders import exclusive, holds_files
+from tdplay.core.seeds import given_or_fresh
 from tdplay.core.workers import Workers, open_workers
 from tdplay.games.protocol import Game
 from tdplay.games.registry import load_game
@@ -89,7 +89,7 @@ def _plan(
     """The stored plan with what was asked for added, or a new one."""
     plan = _stored_plan(folder, game, settings) if folder.exists() else None
     if plan is None:
-        if folder.path.is_dir() and any(entry.name[0] != "." for entry in folder.path.iterdir()):
+        if holds_files(folder.path):
             raise InputError(
                 f"{folder.path} is not empty and holds no tournament: use another --out"
             )
@@ -97,7 +97,7 @@ def _plan(
             game, [], not settings.to, settings.to, opening=settings.opening
         )
         name = str(Path(str(source)).absolute()) if str(source).endswith(".py") else game.spec.name
-        seed = fresh_seed() if settings.seed is None else settings.seed
+        seed = given_or_fresh(settings.seed)
         plan = Plan(
             name,
             game.spec.name,

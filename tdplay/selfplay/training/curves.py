@@ -38,7 +38,7 @@ def plot(folders: Sequence[Path | str], out: Path | str, by_time: bool = False) 
 
 
 def _rows(run: RunFolder) -> list[dict[str, float]]:
-    run.record()
+    run.recipe()
     if not (rows := run.metrics()):
         raise InputError(f"{run.path} has logged nothing yet")
     return rows

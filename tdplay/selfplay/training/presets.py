@@ -1,9 +1,15 @@
 """Presets: named values of the training settings. A game's first preset is its default."""
 
-from importlib import import_module
-
+from tdplay.core.errors import unknown
+from tdplay.games.families import is_backgammon, is_go, is_world
 from tdplay.games.protocol import Game
-from tdplay.td_lambda.settings import BatchedSettings, OnlineSettings, TrainingSettings
+from tdplay.td_lambda.control_settings import ControlSettings
+from tdplay.td_lambda.settings import (
+    BatchedSettings,
+    OnlineSettings,
+    PolicySettings,
+    TrainingSettings,
+)
 
 
 def _td_gammon(features: str, hidden: int, games: int, plies: int) -> OnlineSettings:
@@ -40,16 +46,45 @@ BACKGAMMON: dict[str, TrainingSettings] = {
     "td-gammon-3.1": _td_gammon("expert", 160, 6_000_000, plies=3),
 }
 
+GO: dict[str, TrainingSettings] = {
+    "strong": PolicySettings(
+        minutes=15,
+        lambda_=0.85,
+        alpha=0.004,
+        epsilon=0.02,
+        batch=256,
+        parallel_games=64,
+        reuse=1.25,
+    ),
+    "td": OnlineSettings(minutes=5, hidden=(128,), epsilon=0.1, plies=3),
+}
+
+# What these leave open, `ControlSettings.completed` fills in.
+WORLDS: dict[str, TrainingSettings] = {
+    "q-learning": ControlSettings(),
+    "q-lambda": ControlSettings(lambda_=0.8),
+    "sarsa": ControlSettings(learner="sarsa"),
+    "sarsa-lambda": ControlSettings(learner="sarsa", lambda_=0.8),
+    "td-lambda": ControlSettings(learner="td", lambda_=0.8),
+    "dqn": ControlSettings(model="mlp"),
+}
+
 ANY_GAME: dict[str, TrainingSettings] = {
     "td": OnlineSettings(games=500_000, hidden=(128,), alpha=0.1, epsilon=0.3),
     "strong": BatchedSettings(minutes=10, hidden=(256, 256, 128), alpha=4e-3, epsilon=0.1),
 }
 
-_FAMILIES = {"go": "go_presets", "gridworld": "world_presets"}
-
 
 def presets_for(game: Game) -> dict[str, TrainingSettings]:
-    for family, module in _FAMILIES.items():
-        if type(game).__module__.startswith(f"tdplay.games.{family}."):
-            return import_module(f"tdplay.selfplay.{module}").presets(game)
-    return BACKGAMMON if game.spec.name == "backgammon" else ANY_GAME
+    if is_backgammon(game):
+        return BACKGAMMON
+    return GO if is_go(game) else WORLDS if is_world(game) else ANY_GAME
+
+
+def preset_of(game: Game, name: str | None) -> tuple[str, TrainingSettings]:
+    """A preset by name, or the game's default."""
+    presets = presets_for(game)
+    name = name or next(iter(presets))
+    if name not in presets:
+        raise unknown(f"preset for {game.spec.name}:", name, presets)
+    return name, presets[name]

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tdplay.core.models import load_model
+from tdplay.games.families import is_backgammon
 from tdplay.games.protocol import Game
 from tdplay.selfplay.matches.match import match
 from tdplay.selfplay.matches.result import MatchResult
-from tdplay.selfplay.players.loading import shipped_model
+from tdplay.selfplay.players.models import shipped_model
 
 BACKGAMMON_GAMES, OTHER_GAMES = 300, 60
 
@@ -17,7 +18,7 @@ def measure_strength(
     game: Game, model: Path, threads: int | None
 ) -> Iterator[tuple[str, MatchResult]]:
     """A short match against each yardstick. Nets play without search, and without the cube."""
-    backgammon = game.spec.name == "backgammon"
+    backgammon = is_backgammon(game)
     baseline = "pubeval" if backgammon and importlib.util.find_spec("gnubg_nn") else "random"
     opponents = {baseline: baseline}
     if shipped_model(game).is_file():

@@ -9,8 +9,8 @@ from tdplay.core.files import Tensors
 from tdplay.core.graphs import Graphed
 from tdplay.core.models import NetworkSpec
 from tdplay.core.replay import Column
-from tdplay.core.returns import discounted_sums
-from tdplay.core.torch_networks import to_numpy
+from tdplay.core.returns import lambda_returns
+from tdplay.core.torch_state import to_numpy
 from tdplay.core.workers import Workers
 from tdplay.games.protocol import Game
 from tdplay.td_lambda.batched.actors import Actor, CpuActor, new_tables, possible_logits, values_of
@@ -27,12 +27,8 @@ CLOSE_CALL = 0.04  # points: the temperature of the choice among rivals
 
 
 def targets(record: Record, lambda_: float) -> torch.Tensor:
-    """G = target + γλ (G' - v(s')), as (turns, games, outcomes) for the side to move.
-
-    With sampled targets that is the λ-return. With averaged ones, no turn's own luck enters it.
-    """
-    factors = lambda_ * record.carries[..., None]
-    returns = discounted_sums(record.target - factors * record.reached, factors, record.reached[-1])
+    """The λ-returns, as (turns, games, outcomes) for the side to move."""
+    returns = lambda_returns(record.target, record.reached, lambda_ * record.carries[..., None])
     return torch.where(record.turned[..., None], returns.flip(-1), returns)
 
 
@@ -41,14 +37,14 @@ class DeepTrainer(BatchedTrainer):
 
     def __init__(self, game: Game, settings: BatchedSettings, workers: Workers) -> None:
         spec, outcomes = game.spec, len(game.worth)
-        widths = {"main": settings.hidden} | (
-            {"pruner": settings.pruner} if settings.pruner else {}
-        )
+        widths = {"main": settings.hidden}
         columns = {
             "positions": Column((spec.width,), torch.int64),
-            "rivals": Column((RIVALS, spec.width), torch.int64),
             "targets": Column((outcomes,), torch.float32),
         }
+        if settings.pruner:
+            widths["pruner"] = settings.pruner
+            columns["rivals"] = Column((RIVALS, spec.width), torch.int64)
         # A short run gets fewer tables, or all its games would end at once, with little learnt.
         games = min(settings.parallel_games, 1 + (settings.games or 1 << 40) // 20)
         super().__init__(

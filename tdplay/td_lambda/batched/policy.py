@@ -14,7 +14,7 @@ from tdplay.games.optional import TerritoryGame
 from tdplay.search.policy_net import PolicyNet, policy_spec
 from tdplay.td_lambda.batched.policy_play import HORIZON, NO_MOVE, SelfPlay
 from tdplay.td_lambda.batched.trainer import BatchedTrainer, Round
-from tdplay.td_lambda.policy_settings import PolicySettings
+from tdplay.td_lambda.settings import PolicySettings
 
 REPLAY_ROUNDS = 40
 OWNERSHIP_WEIGHT, LEAD_WEIGHT, SPREAD_WEIGHT = 0.25, 0.015, 0.1  # the policy's is 1

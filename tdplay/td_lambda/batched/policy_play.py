@@ -14,12 +14,12 @@ import numpy as np
 from scipy.special import softmax
 
 from tdplay.core.compiler import kernel
-from tdplay.core.returns import discounted_sums
+from tdplay.core.returns import lambda_returns
 from tdplay.games import steps
 from tdplay.games.optional import TerritoryGame, has_occurred
 from tdplay.games.steps import MoveBuffer
 from tdplay.search.policy_net import PolicyNet
-from tdplay.td_lambda.policy_settings import PolicySettings
+from tdplay.td_lambda.settings import PolicySettings
 
 HORIZON = 32  # turns of every game between updates
 TRUST = 0.5
@@ -66,9 +66,9 @@ class SelfPlay:
             *(self._turn(generator) for _ in range(turns)), strict=True
         )
         targets = Targets(*map(np.stack, zip(*rows, strict=True)))
-        lambda_ = np.stack(lambdas)[..., None]
-        lambda_[-1] = 0
-        returns = discounted_sums(targets.ownership - lambda_ * np.stack(played_values), -lambda_)
+        # The next turn's values are the opponent's, so both signs turn.
+        factors = -np.stack(lambdas)[..., None]
+        returns = lambda_returns(targets.ownership, -np.stack(played_values), factors)
         targets = targets._replace(ownership=returns.clip(-1, 1))
         return Targets(*(column.reshape(-1, column.shape[-1]) for column in targets)), sum(ended)
 

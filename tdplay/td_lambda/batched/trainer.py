@@ -7,18 +7,14 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from tdplay.core.devices import has_fast_bfloat16, open_device
 from tdplay.core.files import Tensors
 from tdplay.core.models import Model, NetworkSpec
 from tdplay.core.muon import muon_and_adam, set_rate
 from tdplay.core.replay import Column, Ring
 from tdplay.core.run_loop import Step
-from tdplay.core.torch_networks import (
-    TorchNetwork,
-    has_fast_bfloat16,
-    learning_state,
-    open_device,
-    restore_learning,
-)
+from tdplay.core.torch_networks import TorchNetwork
+from tdplay.core.torch_state import learning_state, restore_learning
 from tdplay.core.workers import allowed_cpus
 from tdplay.games.protocol import Game
 from tdplay.td_lambda.settings import TorchSettings

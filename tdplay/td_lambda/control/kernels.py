@@ -15,8 +15,7 @@ from tdplay.core import traces as tracing
 from tdplay.core.compiler import copy_row, inline, kernel, routine
 from tdplay.core.randomness import uniform
 from tdplay.games.gridworld.dynamics import Dynamics, Index, draw_outcome, draw_start, is_offered
-from tdplay.td_lambda.control.q_network import QNetwork, backward, forward
-from tdplay.td_lambda.control.tabular import (
+from tdplay.td_lambda.control.behaviour import (
     NONE,
     Played,
     Progress,
@@ -25,6 +24,7 @@ from tdplay.td_lambda.control.tabular import (
     largest,
     next_rate,
 )
+from tdplay.td_lambda.control.q_network import QNetwork, backward, forward
 
 Q_LEARNING, SARSA, STATE_VALUES = range(3)
 NO_REPLAY, UNIFORM, REVERSED, PRIORITISED = range(4)

@@ -1,4 +1,4 @@
-"""A world's learner for Python, and the trainer that runs it in a run folder."""
+"""A world's learner for Python."""
 
 import math
 from typing import Any
@@ -10,17 +10,16 @@ from tdplay.core.files import Tensors
 from tdplay.core.models import Model
 from tdplay.core.randomness import new_stream
 from tdplay.core.replay_kernels import new_slots
-from tdplay.core.run_loop import METRIC_ROWS, Step
 from tdplay.core.traces import new_traces
-from tdplay.core.workers import Workers
 from tdplay.games.gridworld.dynamics import Dynamics
 from tdplay.games.gridworld.game import World
 from tdplay.games.gridworld.loading import load_world
 from tdplay.td_lambda.control import kernels
+from tdplay.td_lambda.control.behaviour import Played, Progress, Schedule
 from tdplay.td_lambda.control.q_network import QNetwork
-from tdplay.td_lambda.control.tabular import Played, Progress, Schedule, play_q_learning
+from tdplay.td_lambda.control.tabular import play_q_learning
 from tdplay.td_lambda.control_settings import ControlSettings
-from tdplay.td_lambda.exact.solve import Judge, Solution
+from tdplay.td_lambda.exact.solve import Solution
 
 _LEARNERS = ("q", "sarsa", "td")
 _REPLAYS = ("none", "uniform", "reversed", "prioritised")
@@ -129,38 +128,3 @@ def _learnt(world: World, net: QNetwork) -> Solution:
     values = np.where(offered.any(axis=1), outputs[:, 0], 0)
     greedy = Solution.greedy(world, dynamics.action_values(values))
     return Solution(world, values, greedy.q, greedy.policy)
-
-
-class ControlTrainer:
-    """A learner is one stream of experience, so it uses one thread."""
-
-    def __init__(self, game: World, settings: ControlSettings, workers: Workers) -> None:
-        self.learner = Learner(game, **settings.record())
-        self.judge = Judge(self.learner.world)
-        self.steps = np.zeros(1, np.int64)
-        self.learner.play_slice(0, 0.0)
-        self.learner.solution()
-
-    def step(self, progress: float, left: int) -> Step:
-        due = math.ceil((self.learner.settings.games or left) / METRIC_ROWS)
-        played = self.learner.play_slice(min(left, due), progress)
-        self.steps += played.steps
-        metrics = {}
-        if played.episodes:
-            with np.errstate(all="ignore"):  # the run loop reports a divergence
-                errors = self.judge.errors(self.learner.solution())
-            metrics = {"return": played.earned / played.episodes} | errors
-        return Step(played.episodes, metrics | {"steps": int(self.steps[0])})
-
-    def model(self) -> Model:
-        spec = self.learner.world.spec
-        return Model(spec.name, spec.feature_set, {"main": self.learner.agent.net.to_network()})
-
-    def state(self) -> Tensors:
-        return self.learner.arrays() | {"steps": self.steps}
-
-    def restore(self, state: Tensors) -> None:
-        for name, array in self.state().items():
-            if name not in state or state[name].shape != array.shape:
-                raise InputError("the run does not fit its world any more: was the world edited?")
-            array[...] = state[name]

@@ -3,14 +3,15 @@
 import contextlib
 import time
 
-from tdplay.cli.output import printable
+from tdplay.cli.output import listed_commands, say
 from tdplay.cli.play_options import PlayOptions
 from tdplay.cli.prompt import Prompt, until_quit
 from tdplay.core.errors import InputError
 from tdplay.games.protocol import Game
 from tdplay.games.text import game_text
 from tdplay.selfplay.live_game import LiveGame
-from tdplay.selfplay.players.loading import load_player, shipped_model
+from tdplay.selfplay.players.loading import load_player
+from tdplay.selfplay.players.models import shipped_model
 from tdplay.selfplay.players.protocol import RESIGN, Player
 from tdplay.selfplay.saved_games import SavedGame
 
@@ -25,8 +26,9 @@ COMMANDS = {
 }
 
 
-def play(game: Game, name: str, options: PlayOptions) -> None:
-    """`name` is the game as it was typed."""
+def play(game: Game, options: PlayOptions) -> None:
+    if game.players == 1:
+        raise InputError(f"{game.spec.name} has one player, and of those only worlds have a table")
     if options.tutor or options.level:
         raise InputError("this game has no tutor and no levels: use --against, and type hint")
     saved = SavedGame(game.spec.name, options.seed, options.save, options.resume)
@@ -49,7 +51,7 @@ def play(game: Game, name: str, options: PlayOptions) -> None:
             if spec
         }
         kept = {"second": bool(own_seat), "watch": specs[0], "against": specs[1]}
-        with until_quit(name, saved.path):
+        with until_quit(options.game, saved.path):
             loop = _Loop(live, players, options.delay)
             while not live.is_over():
                 saved.write({**kept, **live.record()})
@@ -65,13 +67,10 @@ class _Loop:
         self.names = [players[seat].name if seat in players else "You" for seat in (0, 1)]
         for seat, player in players.items():
             player.new_game(live.seed + seat)
-        self.say(f"{self.names[0]} against {self.names[1]}, seed {live.seed}. Type help for help.")
-
-    def say(self, text: str) -> None:
-        print(printable(text), flush=True)
+        say(f"{self.names[0]} against {self.names[1]}, seed {live.seed}. Type help for help.")
 
     def draw(self) -> None:
-        self.say(self.text.draw(self.live.position, self.live.seat))
+        say(self.text.draw(self.live.position, self.live.seat))
 
     def step(self) -> None:
         live, turn = self.live, self.live.turn()
@@ -80,7 +79,7 @@ class _Loop:
             self.draw()
             time.sleep(self.delay)
         if live.game.spec.max_chances > 1:
-            self.say(f"{mover} drew {self.text.chance_name(turn.position, turn.chance)}.")
+            say(f"{mover} drew {self.text.chance_name(turn.position, turn.chance)}.")
         index: int | None
         if len(turn.moves) == 1:
             index = 0
@@ -89,21 +88,21 @@ class _Loop:
         elif (index := self._ask()) is None:
             return live.undo()
         if index == RESIGN:
-            self.say(f"{mover} resigned.")
+            say(f"{mover} resigned.")
             return live.resign()
-        self.say(f"{mover} played {self.text.move_name(turn.position, int(turn.moves[index]))}.")
+        say(f"{mover} played {self.text.move_name(turn.position, int(turn.moves[index]))}.")
         return live.move(int(turn.moves[index]))
 
     def conclude(self) -> None:
         self.draw()
         points = self.live.points()
         if points is None:
-            self.say("The game is cut off: it has no move left, or is too long.")
+            say("The game is cut off: it has no move left, or is too long.")
         elif points == 0:
-            self.say("The game is a draw.")
+            say("The game is a draw.")
         else:
             margin = f" {abs(points):g} points" * (abs(points) != 1)
-            self.say(f"{self.names[points < 0]} won{margin}.")
+            say(f"{self.names[points < 0]} won{margin}.")
 
     def _ask(self) -> int | None:
         """The index of the person's move, RESIGN, or None to undo."""
@@ -121,23 +120,23 @@ class _Loop:
                 case "undo" if self.live.can_undo():
                     return None
                 case "undo":
-                    self.say("You have made no choice yet.")
+                    say("You have made no choice yet.")
                 case "" | "moves":
-                    self.say("Moves: " + "  ".join(names))
+                    say("Moves: " + "  ".join(names))
                 case "hint":
                     index = self.players[1 - self.live.seat].choose(turn)
-                    self.say(f"Hint: {'resign' if index == RESIGN else names[index]}")
+                    say(f"Hint: {'resign' if index == RESIGN else names[index]}")
                 case "board":
                     self.draw()
                 case "help" | "?":
-                    self.say("Type a move, or:")
-                    self.say("\n".join(f"  {word:<7} {what}" for word, what in COMMANDS.items()))
+                    say("Type a move, or:")
+                    say(listed_commands(COMMANDS))
                 case _:
                     try:
                         move = self.text.parse_move(turn.position, turn.chance, moves, line)
                     except InputError as error:
-                        self.say(str(error))
+                        say(str(error))
                         continue
                     if move in moves:
                         return moves.index(move)
-                    self.say("That move is not legal here.")
+                    say("That move is not legal here.")

@@ -3,40 +3,27 @@
 import sys
 from collections.abc import Iterator
 
-from tdplay.cli.output import printable
+from tdplay.cli.output import left_out
 from tdplay.games.backgammon.match_equity import match_chance
 from tdplay.games.backgammon.situation import Owner, Situation
 from tdplay.games.backgammon.verdicts import CubeAnalysis, Probabilities
 from tdplay.selfplay.backgammon.hints import BackgammonHint
-from tdplay.selfplay.game_hints import GameHint
-from tdplay.selfplay.hints import Hint
 
 CHANCES_HEADING = "  Win     G   BG   Lose G   BG"
 NO_PLAY = "(cannot move)"
 _HOLDERS = {Owner.OWN: "yours", Owner.OTHER: "the opponent's", Owner.CENTRED: "centred"}
 
 
-def show_hint(hint: Hint, top: int) -> None:
-    if isinstance(hint, BackgammonHint):
-        show_board(hint.situation)
-        print("\n".join(hint_lines(hint, top)), flush=True)
-    elif isinstance(hint, GameHint):
-        print(printable("\n".join(_game_lines(hint, top))), flush=True)
-    elif not hasattr(hint, "game"):  # a world's; asking its class would import the solvers
-        actions = [f"{action.play:16}{action.equity:+12.4f}" for action in hint.plays[:top]]
-        print(printable("\n".join(actions)), flush=True)
-    else:
-        from tdplay.cli.go import hint as go_hint
-        from tdplay.cli.prompt import make_console
-
-        go_hint.show_hint(make_console(), hint, top)  # type: ignore[arg-type]
+def show_hint(hint: BackgammonHint, top: int) -> None:
+    show_board(hint.situation)
+    print("\n".join(hint_lines(hint, top)), flush=True)
 
 
 def show_board(situation: Situation) -> None:
     """On a screen only, where it shows that the ID was the one meant."""
     if sys.stdout.isatty():
         from tdplay.cli.backgammon.board import Look, Scene, draw_board
-        from tdplay.cli.prompt import make_console
+        from tdplay.cli.console import make_console
 
         console = make_console()
         console.print(draw_board(Scene(situation, ("You", "Opponent")), Look.fitting(console)))
@@ -55,7 +42,7 @@ def hint_lines(hint: BackgammonHint, top: int) -> Iterator[str]:
             f"{rank:2}  {play.play or NO_PLAY:25}{play.plies:3} {play.equity:+7.3f} {loss:>7}  "
             + chances_text(play.probabilities)
         )
-    yield from _left_out(len(hint.plays) - top)
+    yield from left_out(len(hint.plays) - top)
 
 
 def situation_lines(s: Situation) -> Iterator[str]:
@@ -90,18 +77,3 @@ def cube_lines(cube: CubeAnalysis, source: str, *errors: float) -> Iterator[str]
     for i, (name, equity) in enumerate(actions.items() if cube.available else ()):
         yield f"{name:13}{equity:+7.3f}" + (f" ± {errors[i]:.4f}" if i < len(errors) else "")
     yield f"{cube.verdict} ({source})"
-
-
-def _game_lines(hint: GameHint, top: int) -> Iterator[str]:
-    if not hint.plays:
-        yield f"{hint.position}: equity {hint.equity:+.3f} ({hint.plies}-ply)"
-        return
-    yield f"    {'Move':16}Ply    Equity"
-    for rank, play in enumerate(hint.plays[:top], 1):
-        yield f"{rank:2}  {play.play:16}{play.plies:3} {play.equity:+9.3f}"
-    yield from _left_out(len(hint.plays) - top)
-
-
-def _left_out(count: int) -> Iterator[str]:
-    if count > 0:
-        yield f"    and {count} more: --top shows them"

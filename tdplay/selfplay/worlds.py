@@ -1,4 +1,4 @@
-"""Hints for a world: a state's actions, ranked by their optimal values or by a model's."""
+"""A world's players, which are its optimal values or a model's, and their hints."""
 
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +12,13 @@ from tdplay.games.protocol import Game
 from tdplay.search.watch import Watch
 from tdplay.td_lambda.control.learner import learnt_solution
 from tdplay.td_lambda.exact.solve import Solution, solve
+
+
+def solution_of(world: Game, player: str | Path | None) -> Solution:
+    if player is None or player in ("default", "optimal"):
+        return solve(world)
+    model = load_model(player)
+    return learnt_solution(game_for(model, world, player), model)
 
 
 class HintedAction(NamedTuple):
@@ -31,13 +38,6 @@ class WorldHint(NamedTuple):
 class WorldHinter(NamedTuple):
     solution: Solution
     plies: int = 1
-
-    @classmethod
-    def load(cls, game: Game, player: str | Path | None) -> "WorldHinter":
-        if player is None or player in ("default", "optimal"):
-            return cls(solve(game))
-        model = load_model(player)
-        return cls(learnt_solution(game_for(model, game, player), model))
 
     def fork(self) -> "WorldHinter":
         return self

@@ -1,0 +1,1 @@
+"""Any game on a screen, from its rules and its optional text alone."""

@@ -1,0 +1,30 @@
+"""The model that a player's name stands for."""
+
+from pathlib import Path
+
+from tdplay.core.errors import InputError
+from tdplay.core.models import SHIPPED_MODELS, Model, load_model
+from tdplay.games.fitting import game_for
+from tdplay.games.protocol import Game
+from tdplay.selfplay.players.specs import (
+    NAMES,
+    exists,
+    not_found,
+)
+
+
+def find_model(game: Game, name: str) -> tuple[Game, Model]:
+    """`game` with the inputs that the model takes, and the model: "default", or a path."""
+    if name != "default" and not exists(name):
+        raise InputError(f"{name} is not a tdplay model") if name in NAMES else not_found(name)
+    if name == "default" and not shipped_model(game).is_file():
+        raise InputError(
+            f"no model is shipped for {game.spec.name}: train one, and give its run folder"
+        )
+    model = load_model(shipped_model(game) if name == "default" else name)
+    return game_for(model, game, name), model
+
+
+def shipped_model(game: Game) -> Path:
+    """Where it would be."""
+    return SHIPPED_MODELS / f"{game.spec.name}.safetensors"

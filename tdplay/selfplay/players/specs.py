@@ -1,0 +1,62 @@
+"""A player's spec, such as `default:ply=3`, `runs/mine` or `gnubg`: a name and its options."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from tdplay.core.errors import InputError, unknown
+
+# Where in `selfplay` a name's class is. It is built as `Class(game, options)`.
+BACKGAMMON_ENGINES = {
+    "pubeval": "engines.gnubg_library:Pubeval",
+    "gnubg-nn": "engines.gnubg_library:GnubgNets",
+    "gnubg": "engines.programs:Gnubg",
+    "sage": "engines.programs:Sage",
+}
+ENGINES = {
+    **BACKGAMMON_ENGINES,
+    "mcts": "players.playouts:Playouts",
+    "openspiel-mcts": "engines.openspiel:TreeSearch",
+}
+LEVEL_NAMES = ("beginner", "casual", "intermediate", "advanced", "expert", "champion")
+DEFAULT_LEVEL = LEVEL_NAMES[-1]
+NAMES = ("default", "random", *ENGINES, "gnugo", *LEVEL_NAMES)
+_OPTION = re.compile(r"\s*([A-Za-z][\w-]*)\s*=([^/\\]*)")
+
+
+def parse_spec(spec: str) -> tuple[str, dict[str, str]]:
+    """A spec's name or path, and its options. A path may hold colons too."""
+    name, options = spec.strip(), dict[str, str]()
+    while ":" in name and not exists(name):
+        head, _, tail = name.rpartition(":")
+        found = [_OPTION.fullmatch(part) for part in tail.split(",") if part.strip()]
+        if not all(found):
+            break
+        for option in filter(None, found):
+            key = option[1].lower().replace("-", "_")
+            if key in options:
+                raise InputError(f"the player {spec!r} has the option {key} twice")
+            options[key] = option[2].strip()
+        name = head
+    return name.lower() if name.lower() in NAMES else name, options
+
+
+def spec_of(name: str, options: Mapping[str, str]) -> str:
+    listed = ",".join(f"{key}={value}" for key, value in options.items())
+    return f"{name}:{listed}" if listed else name
+
+
+def exists(name: str | Path) -> bool:
+    try:
+        return bool(name) and Path(name).exists()
+    except (OSError, ValueError):  # too long for a path, as an engine's command may be
+        return False
+
+
+def not_found(name: str) -> InputError:
+    head, _, tail = name.partition(":")
+    if head.lower() in NAMES or exists(head):
+        return InputError(f"cannot read the options {tail!r}: write them as in {head}:ply=2,name=x")
+    if re.search(r"[/\\.]", name):
+        return InputError(f"there is no model file or run folder at {name}")
+    return unknown("player", name, [*NAMES, "gtp:COMMAND", "a model's path"])

@@ -1,0 +1,18 @@
+"""Plain Python to hold the compiled code against."""
+
+import numpy as np
+
+from tdplay.games.backgammon.match_equity import shipped_equities
+
+winning_chance = shipped_equities().chance
+
+
+def dense_features(game, positions):
+    """The net's (n, feature_count) inputs."""
+    inputs = np.zeros((len(positions), game.spec.feature_count), np.float32)
+    indices = np.empty(2 * game.spec.feature_count, np.int32)
+    values = np.empty(len(indices), np.float32)
+    for row, position in zip(inputs, positions, strict=True):
+        count = game.features(position, indices, values)
+        np.add.at(row, indices[:count], values[:count])
+    return inputs
