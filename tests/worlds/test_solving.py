@@ -10,6 +10,7 @@ import tdplay
 from tdplay.games.gridworld.game import World
 from tdplay.games.gridworld.legend import Legend
 from tdplay.games.gridworld.listed import Outcome, pack
+from tdplay.td_lambda.exact import policy_iteration
 from tdplay.td_lambda.exact.policy_iteration import policy_values
 from tdplay.td_lambda.exact.solve import METHODS, solution_steps
 
@@ -144,3 +145,14 @@ def test_every_tied_action_is_a_best_one():
 def test_sweeps_move_a_reward_back_one_state_at_a_time():
     sweeps = [sweep.values[:3].round(9).tolist() for sweep in solution_steps("grid:line")]
     assert sweeps == [[0, 0, 100], [0, 90, 100], [81, 90, 100], [81, 90, 100]]
+
+
+def test_a_large_wandering_policy_gets_the_values_of_elimination(world_from, monkeypatch):
+    rows = ["S" + "." * 59, *["." * 60] * 58, "." * 59 + "G"]
+    world = world_from("\n".join(["gamma = 0.9999", "slip = 0.6", *rows])).dynamics
+    policy = np.random.default_rng(0).integers(4, size=world.states)
+    policy[-1] = -1
+    eliminated = policy_values(world, policy)
+    monkeypatch.setattr(policy_iteration, "_CHEAP_ELIMINATION", 0)
+    monkeypatch.setattr("scipy.sparse.linalg.spsolve", None)
+    np.testing.assert_allclose(policy_values(world, policy), eliminated, rtol=1e-8)

@@ -22,6 +22,7 @@ from tdplay.td_lambda.exact.value_iteration import (
 )
 
 _CHEAP_ELIMINATION = 200_000  # states; it takes about 2 kB for each
+_KRYLOV_STEPS, _RESIDUAL = 5000, 1e-13  # the second is relative
 _CLEAR_GAIN = 1e-12  # relative; a smaller one changes no action, so that ties cannot cycle
 
 
@@ -76,24 +77,33 @@ def _trapped(graph: Graph, resting: np.ndarray) -> np.ndarray:
 
 
 def _chain_values(chain: Dynamics) -> np.ndarray:
-    """The values of a world with one action: by sweeps if they settle soon, else by elimination."""
+    """The values of a world with one action: by sweeps if they settle soon, else as equations."""
     acting = np.flatnonzero(chain.offered())
-    sweeps = (100 + math.isqrt(len(acting))) * (30 if len(acting) > _CHEAP_ELIMINATION else 1)
+    sweeps = 100 + math.isqrt(len(acting))
     q, settled = iterate_values(chain, 0.0, max(10**6, sweeps * len(acting)))
     values = np.nan_to_num(q[:, 0], neginf=0)
-    if settled:
-        return values
-    from scipy import sparse
-    from scipy.sparse.linalg import spsolve
-
-    rows = (chain.probabilities, chain.targets, chain.first)
-    going_on = sparse.csr_array(rows, (chain.states, 2 * chain.states))[acting][:, acting]
-    equations = (sparse.eye_array(len(acting)) - chain.gamma * going_on).tocsc()
-    with warnings.catch_warnings(action="ignore"):
-        values[acting] = spsolve(equations, expected_rewards(chain)[acting, 0])
+    if not settled:
+        values[acting] = _solve_equations(chain, acting)
     if not np.isfinite(values).all():
         raise InputError("the chance of ending is too small to tell from 0: give a lower --gamma")
     return values
+
+
+def _solve_equations(chain: Dynamics, acting: np.ndarray) -> np.ndarray:
+    """v = r + γ P v: by elimination, unless that is costly and a Krylov method gets there."""
+    from scipy import sparse
+    from scipy.sparse.linalg import bicgstab, spsolve
+
+    rows = (chain.probabilities, chain.targets, chain.first)
+    going_on = sparse.csr_array(rows, (chain.states, 2 * chain.states))[acting][:, acting]
+    equations = sparse.eye_array(len(acting), format="csr") - chain.gamma * going_on
+    rewards = expected_rewards(chain)[acting, 0]
+    with warnings.catch_warnings(action="ignore"):
+        if len(acting) > _CHEAP_ELIMINATION:
+            values, _ = bicgstab(equations, rewards, rtol=_RESIDUAL, maxiter=_KRYLOV_STEPS)
+            if abs(equations @ values - rewards).max() <= _RESIDUAL * abs(values).max():
+                return values
+        return spsolve(equations.tocsc(), rewards)
 
 
 def _unbounded(world: World, state: int, cause: str) -> InputError:
