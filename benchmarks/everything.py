@@ -33,7 +33,7 @@ FEATURES = {
         5000,
         "train backgammon --preset td-gammon-0.0 --games {n} --threads 1 --no-evaluate",
         "tdplay.train('backgammon', 'td-gammon-0.0', games={n}, threads=1)",
-        "td_speed peer",
+        "td_speed peer --games 10000",
     ),
     "train, batched": Feature(
         300,
@@ -54,13 +54,13 @@ FEATURES = {
         4000,
         "atari train breakout --frames {n} --warmup 500 --threads 1",
         "tdplay.gpu_dqn_atari.train('breakout', frames={n}, warmup=500, threads=1)",
-        "atari peer",
+        "atari peer --seconds 1.5",
     ),
     "hint, 1-ply": Feature(
         200,
         "hint backgammon - --json --player default:ply=1 < positions-{n}.txt",
-        "tdplay.hint('backgammon', positions({n}), player='default:ply=1')",
-        "backgammon_net decisions",
+        "tdplay.hint('backgammon', positions({n}), player='default:ply=1', threads=1)",
+        "backgammon_net hints",
     ),
     "hint, 3-ply": Feature(
         20,
@@ -84,6 +84,7 @@ FEATURES = {
         500,
         "match backgammon default random --cubeless --games {n} --threads 1",
         "tdplay.match('backgammon', 'default', 'random', {n}, cubeless=True, threads=1)",
+        "backgammon_net decisions",
     ),
     "tournament": Feature(
         500,
@@ -95,7 +96,7 @@ FEATURES = {
         1,
         "analyze games-{n} --threads 1",
         "[tdplay.analyze(file, threads=1) for file in Path('games-{n}').iterdir()]",
-        "analysis $TDPLAY_TEST_DATA/backgammon/matches",
+        "analysis $TDPLAY_TEST_DATA/backgammon/matches --every 8",
     ),
     "solve": Feature(
         20_000, "solve grid:map-{n}.txt", "tdplay.solve('grid:map-{n}.txt')", "world_solve"
@@ -181,7 +182,7 @@ def measure(name: str, feature: Feature, folder: Path) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("features", nargs="*", help="the start of a feature's name; default: all")
-    parser.add_argument("--peers", action="store_true", help="these take about half an hour")
+    parser.add_argument("--peers", action="store_true", help="these take about ten minutes")
     options = parser.parse_args()
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
     print(
@@ -193,7 +194,8 @@ def main() -> None:
                 print(measure(name, feature, Path(folder)), flush=True)
             if options.peers and feature.peer:
                 module, *arguments = map(os.path.expandvars, feature.peer.split())
-                subprocess.run([sys.executable, "-m", f"benchmarks.{module}", *arguments])
+                command = [sys.executable, "-m", f"benchmarks.{module}", *arguments]
+                subprocess.run(command, check=True)
 
 
 if __name__ == "__main__":

@@ -32,13 +32,13 @@ def train_or_resume(
     **options: Any,
 ) -> Any:
     """Calls `api.train` or `api.resume`, and gives what it returns."""
-    if resume and (game or preset or out):
-        raise InputError("--resume takes its game, preset and folder from the run")
+    if resume and (preset or out):
+        raise InputError("--resume takes its preset and folder from the run")
     if not (game or resume):
         raise InputError("name a game to train on, or give --resume DIR")
     with _training_progress(tensorboard) as follow:
         if resume:
-            return api.resume(resume, on_report=follow, **options)
+            return api.resume(resume, game=game, on_report=follow, **options)
         return api.train(game, preset, out=out, on_report=follow, **options)
 
 

@@ -60,11 +60,11 @@ class RunFolder:
         raise InputError(f"{path} is damaged")
 
     @contextlib.contextmanager
-    def changing_to(self, settings: dict[str, Any]) -> Iterator[None]:
-        """Store new settings, unless the block refuses them by raising."""
+    def changing_to(self, recipe: Recipe) -> Iterator[None]:
+        """Store a new recipe, unless the block refuses it by raising."""
         with exclusive(self.path):
             yield
-            self._write_recipe(self.recipe()._replace(settings=settings))
+            self._write_recipe(recipe)
 
     def _write_recipe(self, recipe: Recipe) -> None:
         files.write_json(self.path / "settings.json", RUN_FORMAT, recipe._asdict())

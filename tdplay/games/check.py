@@ -1,16 +1,19 @@
 """Checking a game against the protocol. Its rules run as plain Python, so each index is checked."""
 
+import contextlib
+import traceback
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from tdplay.core.errors import InputError
-from tdplay.core.lanes import DOTS
 from tdplay.games import steps
+from tdplay.games.declaration import compiler_fault, faults_of
 from tdplay.games.protocol import FROM_SCRATCH, Game, interpreted
 from tdplay.games.registry import load_game
 
+_VETTED_TURNS = 50
 _UNWRITTEN = 0x5A5A5A5A5A5A5A5A
 
 
@@ -31,23 +34,28 @@ def check_game(game: "str | Path | Game", games: int = 20, seed: int = 0) -> Che
     It finds overflowing buffers, bad probabilities, endless games, features that disagree with
     their changes, and rules that behave differently once compiled.
     """
-    checker = _Checker(load_game(game), np.random.default_rng(seed))
-    with np.errstate(over="ignore"):  # compiled integers wrap silently
-        lengths = [checker.play() for _ in range(games)]
+    game = load_game(game)
+    checker = _Checker(game, np.random.default_rng(seed))
+    lengths = [checker.play(game.spec.max_turns) for _ in range(games)]
     return CheckedGame(games, sum(lengths), max(lengths), checker.most_successors)
 
 
+def vet(game: Game) -> None:
+    """The quick check that each plug-in gets before any kernel meets it."""
+    for fault in faults_of(game):
+        raise BrokenGameError(f"{type(game).__qualname__}: {fault}")
+    checker = _Checker(game, np.random.default_rng(0), compares=False)
+    with contextlib.suppress(OverflowError):  # a hash may count on wrapping, as compiled code does
+        checker.play(min(_VETTED_TURNS, game.spec.max_turns - 1))
+    if refusal := compiler_fault(game):
+        raise BrokenGameError(f"{game.spec.name}: {refusal}")
+
+
 class _Checker:
-    def __init__(self, game: Game, generator: np.random.Generator) -> None:
+    def __init__(self, game: Game, generator: np.random.Generator, compares: bool = True) -> None:
         self.compiled, self.game, self.spec = game, interpreted(game), game.spec
-        self.generator, self.most_successors = generator, 0
+        self.generator, self.compares, self.most_successors = generator, compares, 0
         self.position = np.full(self.spec.width, _UNWRITTEN)
-        worth = tuple(game.worth)
-        self.require(game.players in (1, 2), "players must be 1 or 2")
-        self.require(all(type(points) is float for points in worth), "worth must hold floats")
-        self.require(len(worth) <= DOTS, f"worth has more than {DOTS} outcomes")
-        mirrored = (1.0,) if game.players == 1 else tuple(-points for points in reversed(worth))
-        self.require(worth == mirrored, "worth must be (1.0,) for one player, or else zero-sum")
 
     def require(self, holds: object, fault: str) -> None:
         if not holds:
@@ -57,18 +65,24 @@ class _Checker:
 
     def call(self, operation: str, *arguments: object) -> int:
         try:
-            return getattr(self.game, operation)(*arguments)
+            with np.errstate(over="ignore"):  # compiled integers wrap silently
+                answer = getattr(self.game, operation)(*arguments)
         except IndexError as error:
             self.require(False, f"buffer overflow in {operation} ({error}): check the game's spec")
-            raise
+        except (AttributeError, NameError, TypeError, ValueError, ZeroDivisionError) as error:
+            line = traceback.extract_tb(error.__traceback__)[-1].lineno
+            self.require(False, f"{operation} fails at line {line}: {error}")
+        self.require(answer is not None or operation == "start", f"{operation} returns nothing")
+        return answer
 
-    def play(self) -> int:
+    def play(self, turns: int) -> int:
+        """One game, or its first `turns`; gives its length."""
         self.position = np.full(self.spec.width, _UNWRITTEN)
         self.call("start", self.position)
         self.require(_UNWRITTEN not in self.position, "start leaves part of the position unwritten")
         self.require(self.call("result", self.position) < 0, "the game is over at its start")
         possible = -1
-        for turn in range(1, self.spec.max_turns + 1):
+        for turn in range(1, turns + 1):
             after = self.generator.choice(self.successors(self.chance()))
             self.check_changes(after)
             self.position, possible = after, self.call("possible_outcomes", after)
@@ -78,10 +92,9 @@ class _Checker:
                 self.require(possible >> result & 1, "possible_outcomes leaves out the result")
                 return turn
         # Random moves may take a lone player any time to reach an end, and a discount needs none.
-        self.require(
-            self.game.players == 1, f"endless game: not over after max_turns ({turn}) random turns"
-        )
-        return turn
+        may_go_on = self.game.players == 1 or turns < self.spec.max_turns
+        self.require(may_go_on, f"endless game: not over after max_turns ({turns}) random turns")
+        return turns
 
     def chance(self) -> int:
         buffer = np.full(self.spec.max_chances, np.nan)
@@ -104,8 +117,9 @@ class _Checker:
         self.require(count <= len(out), f"buffer overflow: {count} successors, past max_successors")
         self.require(_UNWRITTEN not in out[:count], "successors leaves part of a row unwritten")
         self.require(len(set(moves[:count].tolist())) == count, "two successors share a move id")
-        compiled = steps.successors(self.compiled, self.position, chance)[0]
-        self.require(np.array_equal(compiled, out[:count]), "successors differs once compiled")
+        if self.compares:
+            compiled = steps.successors(self.compiled, self.position, chance)[0]
+            self.require(np.array_equal(compiled, out[:count]), "successors differs once compiled")
         self.most_successors = max(self.most_successors, int(count))
         return out[:count]
 

@@ -13,7 +13,7 @@ from typing import Any
 from tdplay.core.errors import InputError, unknown
 from tdplay.core.files import cache_folder, write_atomically
 from tdplay.core.kernel_cache import source_digest
-from tdplay.games.protocol import Game, GameSpec
+from tdplay.games.protocol import Game
 
 ENTRY_POINTS = "tdplay.games"
 # Each of these modules has `load(name, features)`, and is imported only when it is named.
@@ -23,6 +23,7 @@ _BUILT_IN = {
     r"(grid|gym):.*": "tdplay.games.gridworld.game",
 }
 EXAMPLE_NAMES = ("backgammon", "go5", "go7", "go9", "grid:cliff", "gym:Taxi-v4")
+_vetted: set[type] = set()
 
 
 def load_game(game: "str | Path | Game", features: str | None = None) -> Game:
@@ -32,12 +33,17 @@ def load_game(game: "str | Path | Game", features: str | None = None) -> Game:
         for pattern, module in _BUILT_IN.items():
             if re.fullmatch(pattern, name):
                 return import_module(module).load(name, features)
-        game = _checked(_plug_in(name)(), name)
+        game = _plug_in(name)()
     elif features not in (None, game.spec.feature_set) and _is_built_in(game):
         return load_game(game.spec.name, features)
+    source_digest(type(game).__module__)  # now, before the file can be edited under us
+    if not (_is_built_in(game) or type(game) in _vetted):
+        from tdplay.games.check import vet
+
+        vet(game)
+        _vetted.add(type(game))
     if features not in (None, game.spec.feature_set):
         raise unknown(f"features for {game.spec.name}:", str(features), [game.spec.feature_set])
-    source_digest(type(game).__module__)  # now, before the file can be edited under us
     return game
 
 
@@ -56,7 +62,8 @@ def _plug_in(name: str) -> Callable[[], Game]:
         return _class_in(Path(name), Path(name).read_bytes())
     installed = installed_plug_ins()
     if name not in installed:
-        raise unknown("game", name, [*EXAMPLE_NAMES, *installed])
+        error = unknown("game", name, [*EXAMPLE_NAMES, *installed])
+        raise InputError(f"{error} (Atari games have `tdplay atari`)")
     return installed[name].load()
 
 
@@ -91,12 +98,3 @@ def _arrive(name: str, source: bytes, fields: tuple[Any, ...]) -> Game:
     if name not in sys.modules:
         write_atomically(path, source)
     return _class_in(path, source)(*fields)
-
-
-def _checked(game: Any, name: str) -> Game:
-    required = ("players", "worth", "spec", "start", "successors", "result", "features")
-    if missing := [member for member in required if not hasattr(game, member)]:
-        raise InputError(f"the game {name} lacks {', '.join(missing)}")
-    if not isinstance(game, tuple) or not isinstance(game.spec, GameSpec):  # type: ignore[attr-defined]
-        raise InputError(f"the game {name} must be a NamedTuple whose spec is a GameSpec")
-    return game  # type: ignore[return-value]

@@ -55,6 +55,7 @@ def train(
 def resume(
     folder: Path | str,
     *,
+    game: str | None = None,
     pause_after: float | None = None,
     on_report: Listener | None = None,
     **changes: Any,
@@ -64,11 +65,13 @@ def resume(
     recipe = run.recipe()
     if not recipe.game.startswith(GAME_PREFIX):
         raise InputError(f"{run.path} is not an Atari run: use tdplay train --resume")
-    game = game_named(recipe.game.removeprefix(GAME_PREFIX))
+    game = game_named(game or recipe.game.removeprefix(GAME_PREFIX))
+    if GAME_PREFIX + game != recipe.game:
+        raise InputError(f"{run.path} is a run of {recipe.game}, not of {game}")
     if recipe.preset not in PRESETS:
         raise InputError(f"the settings of {run.path} are damaged")
     settings = PRESETS[recipe.preset].resumed(recipe.settings, changes)
-    with run.changing_to(settings.record()):
+    with run.changing_to(recipe._replace(settings=settings.record())):
         trainer = settings.make_trainer(game)
     return _trained(game, settings, follow(run, trainer, settings, pause_after, on_report))
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tdplay.core.errors import InputError
+from tdplay.core.errors import InputError, unknown
 from tdplay.core.models import load_model
 from tdplay.games.fitting import game_for
 from tdplay.games.protocol import Game
@@ -17,6 +17,8 @@ from tdplay.td_lambda.exact.solve import Solution, solve
 def solution_of(world: Game, player: str | Path | None) -> Solution:
     if player is None or player in ("default", "optimal"):
         return solve(world)
+    if not Path(player).exists():
+        raise unknown("player", str(player), ["optimal", "a model's path", "a run folder"])
     model = load_model(player)
     return learnt_solution(game_for(model, world, player), model)
 

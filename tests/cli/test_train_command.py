@@ -19,7 +19,7 @@ def start(folder, *arguments, **options):
 
 
 def test_train_reports_strength_and_what_to_type_next(tdplay_command, tmp_path):
-    done = tdplay_command(*TRAIN, "--games", 3000, "--out", "my run: 1", "--json")
+    done = tdplay_command(*TRAIN, "--games", 3000, "--threads", 1, "--out", "my run: 1", "--json")
     result = json.loads(done.stdout)
     assert (
         result["games"] == tdplay.load_model(tmp_path / result["model"]).training["games"] == 3000

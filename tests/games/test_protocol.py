@@ -22,6 +22,13 @@ def test_built_in_games_keep_the_contract(name, features):
     assert tdplay.check_game(tdplay.load_game(name, features), games=2).turns > 2
 
 
+def test_pig_keeps_the_contract_and_is_learnt(repository, tmp_path):
+    pig = tdplay.load_game(repository / "examples" / "pig.py")
+    assert tdplay.check_game(pig).most_successors == 2
+    trained = tdplay.train(pig, games=20_000, seed=1, threads=1, out=tmp_path)
+    assert tdplay.match(pig, trained.model, "random", 2000, seed=1).interval[0] > 0.7
+
+
 def test_the_example_keeps_the_contract(repository):
     checked = tdplay.check_game(repository / "examples" / "tic_tac_toe.py")
     assert (checked.longest_game, checked.most_successors) == (9, 9)
@@ -82,7 +89,11 @@ from tdplay import GameSpec
 class Constant(NamedTuple):
     players, worth, spec = 2, (1.0, -1.0), GameSpec("constant", 1, 1, 1)
     def start(self, position): position[0] = FIRST
-    successors = result = features = start
+    def successors(self, position, chance, out, moves):
+        out[0, 0] = moves[0] = 0
+        return 1
+    def result(self, position): return -1 if position[0] else 0
+    def features(self, position, indices, values): return 0
 """
 
 
@@ -123,3 +134,26 @@ def test_a_file_that_is_no_game_is_named(tmp_path, source, message):
     (tmp_path / "game.py").write_text(source)
     with pytest.raises(tdplay.InputError, match=message):
         tdplay.load_game(tmp_path / "game.py")
+
+
+@pytest.mark.parametrize(
+    ("right", "slip", "message"),
+    [
+        ("players = 2", "players: int = 2", "no annotation"),
+        ("(1.0, -1.0)", "[1.0, -1.0]", "tuple of floats"),
+        ("def keeps_turn", "def keep_turn", "did you mean keeps_turn"),
+        ("def chances", "def chance", "did you mean chances"),
+        (", player: int)", ")", r"draw must take \(self, position, player\)"),
+        ("        return 3\n", "", "features returns nothing"),
+        ("die = chance + 1", "die = chanse + 1", r"successors fails at line \d+: name 'chanse'"),
+        (", max_chances=6", "", "6 chances, not 1 to max_chances"),
+        ("@inline\n", "", r"line \d+ cannot be compiled: Untyped global name 'write'"),
+        ("return after[AGAIN] == 1", "return self.draw(after, 0) == ''", "attribute 'draw'"),
+    ],
+)
+def test_a_slip_in_a_plug_in_is_named_as_it_loads(repository, tmp_path, right, slip, message):
+    source = (repository / "examples" / "pig.py").read_text()
+    assert right in source
+    (tmp_path / "pig.py").write_text(source.replace(right, slip))
+    with pytest.raises(BrokenGameError, match=message):
+        tdplay.load_game(tmp_path / "pig.py")

@@ -9,6 +9,7 @@ import pytest
 
 from tdplay.cli.backgammon.board import Look, Scene, draw_board
 from tdplay.core.errors import InputError
+from tdplay.core.models import SHIPPED_MODELS
 from tdplay.games.backgammon.mat_reader import read_mat
 from tdplay.games.backgammon.notation import parse_play
 from tdplay.games.backgammon.situation import Situation
@@ -171,3 +172,10 @@ def test_the_stored_format_resumes_and_damage_is_named(play, repository):
 def test_bad_options_are_named(play, options, cause):
     with pytest.raises(InputError, match=cause):
         play(*options.split())
+
+
+def test_a_game_against_a_model_file_resumes_from_another_folder(run, tmp_path, monkeypatch):
+    shutil.copy(SHIPPED_MODELS / "backgammon.safetensors", "mine.safetensors")
+    run("play", "backgammon", "--against", "mine.safetensors", "--seed", 1, lines=["1"])
+    monkeypatch.chdir(tmp_path / "data")
+    assert "You against mine.safetensors." in run("play", "backgammon", "--continue")[1]

@@ -46,7 +46,7 @@ def test_a_world_is_walked_by_hand(tdplay_command):
     assert "Ended after 4 steps. Rewards: 3; discounted: 2.187." in shown
 
 
-def test_a_maps_model_tells_no_path_and_plays_after_a_move(tmp_path):
+def test_a_maps_model_tells_no_path_and_goes_on_after_a_move(tmp_path):
     (home := tmp_path / "private").mkdir()
     (home / "maze.txt").write_text("S..G\n")
     trained = tdplay.train(f"grid:{home / 'maze.txt'}", games=200, seed=1, out=home / "run")
@@ -54,3 +54,9 @@ def test_a_maps_model_tells_no_path_and_plays_after_a_move(tmp_path):
     moved = home.rename(tmp_path / "moved")
     hint = tdplay.hint(f"grid:{moved / 'maze.txt'}", "start", player=moved / "run")
     assert hint.plays[0].play == "right"
+    with pytest.raises(tdplay.InputError, match="if it has moved"):
+        tdplay.resume(moved / "run", games=300)
+    with pytest.raises(tdplay.InputError, match="not of grid:cliff"):
+        tdplay.resume(moved / "run", game="grid:cliff", games=300)
+    tdplay.resume(moved / "run", game=f"grid:{moved / 'maze.txt'}", games=300)
+    assert tdplay.resume(moved / "run", games=400).games == 400

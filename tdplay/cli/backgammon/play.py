@@ -19,7 +19,7 @@ from tdplay.selfplay.backgammon.levels import LEVELS
 from tdplay.selfplay.backgammon.refereed import act
 from tdplay.selfplay.players.loading import load_player
 from tdplay.selfplay.players.protocol import Player
-from tdplay.selfplay.players.specs import DEFAULT_LEVEL
+from tdplay.selfplay.players.specs import DEFAULT_LEVEL, from_anywhere
 from tdplay.selfplay.saved_games import SavedGame
 
 
@@ -37,8 +37,13 @@ def play(game: Game, options: PlayOptions) -> None:
             for seat, spec in enumerate((habits["watch"], habits["against"]))
             if spec
         }
-        names = [players[seat].name if seat in players else None for seat in (0, 1)]
-        referee.record.names = names[0] or referee.record.names[0], names[1] or ""
+        typed_now = options.watch, options.level or options.against
+        own, other = (
+            players[seat].name if seat in players and (typed_now[seat] or not name) else name
+            for seat, name in enumerate(referee.record.names)
+        )
+        referee.record.names = own, other
+        habits |= {key: from_anywhere(habits[key]) for key in ("watch", "against") if habits[key]}
         table = Table(referee, saved, habits, options.ascii)
         _greet(table)
         with until_quit(game.spec.name, saved.path):

@@ -17,7 +17,11 @@ def command(
 ) -> None:
     """Speak the Go Text Protocol, version 2, on standard input and output."""
     from tdplay.selfplay.go.gtp_server import GtpServer
+    from tdplay.selfplay.players.specs import check_name, parse_spec
 
+    check_name(
+        parse_spec(player)[0]
+    )  # now, though it is loaded only once the board's size is known
     lines: queue.Queue[str | None] = queue.Queue(maxsize=1000)
     with contextlib.closing(GtpServer(player, interrupted=lambda: not lines.empty())) as server:
         threading.Thread(target=_read_lines, args=(lines,), daemon=True).start()

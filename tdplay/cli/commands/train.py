@@ -52,10 +52,10 @@ def command(
         return
     options = {"pause_after": pause_after, "ray": ray, **settings}
     trained = train_or_resume(tdplay, game, preset, out, resume, tensorboard, **options)
-    _conclude(trained, evaluate, settings.get("threads"), as_json)
+    _conclude(trained, evaluate, as_json)
 
 
-def _conclude(trained: "Trained", evaluate: bool, threads: int | None, as_json: bool) -> None:
+def _conclude(trained: "Trained", evaluate: bool, as_json: bool) -> None:
     from tdplay.games.families import is_world
 
     tell = note if as_json else say
@@ -75,20 +75,18 @@ def _conclude(trained: "Trained", evaluate: bool, threads: int | None, as_json: 
 
         record |= report(trained.game, trained.folder, as_json)
     elif trained.game.players == 2:
-        record["strength"] = _strength(trained, threads, tell) if evaluate else {}
+        record["strength"] = _strength(trained, tell) if evaluate else {}
         tell(f"Play it: {typed('play', trained.source, '--against', trained.folder)}")
     if as_json:
         print_json(record)
 
 
-def _strength(
-    trained: "Trained", threads: int | None, tell: Callable[[str], None]
-) -> dict[str, Any]:
+def _strength(trained: "Trained", tell: Callable[[str], None]) -> dict[str, Any]:
     from tdplay.cli.match_summary import in_brief
     from tdplay.selfplay.training.strength import measure_strength
 
     strength = {}
-    for name, result in measure_strength(trained.game, trained.model, threads):
+    for name, result in measure_strength(trained.game, trained.model, trained.threads):
         strength[name] = {"score": result.score, "interval": result.interval}
         tell(f"Against {name}, with no search: {in_brief(result)}")
     return strength

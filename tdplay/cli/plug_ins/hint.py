@@ -6,7 +6,10 @@ from tdplay.selfplay.game_hints import GameHint
 
 def show_hint(hint: GameHint, top: int) -> None:
     if not hint.plays:
-        return say(f"{hint.position}: equity {hint.equity:+.3f} ({hint.plies}-ply)")
+        return say(
+            f"{hint.position}: equity {hint.equity:+.3f} ({hint.plies}-ply) before chance acts.",
+            "With --dice OUTCOME its moves are ranked.",
+        )
     rows = [
         f"{rank:2}  {play.play:16}{play.plies:3} {play.equity:+9.3f}"
         for rank, play in enumerate(hint.plays[:top], 1)

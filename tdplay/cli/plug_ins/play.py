@@ -13,6 +13,7 @@ from tdplay.selfplay.live_game import LiveGame
 from tdplay.selfplay.players.loading import load_player
 from tdplay.selfplay.players.models import shipped_model
 from tdplay.selfplay.players.protocol import RESIGN, Player
+from tdplay.selfplay.players.specs import from_anywhere
 from tdplay.selfplay.saved_games import SavedGame
 
 COMMANDS = {
@@ -50,7 +51,8 @@ def play(game: Game, options: PlayOptions) -> None:
             for seat, spec in zip((own_seat, 1 - own_seat), specs, strict=True)
             if spec
         }
-        kept = {"second": bool(own_seat), "watch": specs[0], "against": specs[1]}
+        watch, against = (spec and from_anywhere(spec) for spec in specs)
+        kept = {"second": bool(own_seat), "watch": watch, "against": against}
         with until_quit(options.game, saved.path):
             loop = _Loop(live, players, options.delay)
             while not live.is_over():

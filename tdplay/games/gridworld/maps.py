@@ -64,7 +64,8 @@ def _symbols(rows: dict[int, str], known: str) -> np.ndarray:
         if found := stranger.search(row):
             raise InputError(
                 f"line {number}, column {found.start() + 1}: unknown symbol {found[0]!r}. "
-                f"Use {' '.join(known)}, or define it; a comment begins with '# '"
+                f"Use {' '.join(known)} ({FLOOR} is floor), or define it; "
+                "a comment begins with '# '"
             )
     width = Counter(map(len, rows.values())).most_common(1)[0][0]
     for number, row in rows.items():

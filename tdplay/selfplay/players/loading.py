@@ -16,8 +16,7 @@ from tdplay.selfplay.players.specs import (
     BACKGAMMON_ENGINES,
     ENGINES,
     LEVEL_NAMES,
-    exists,
-    not_found,
+    check_name,
     parse_spec,
 )
 
@@ -46,15 +45,13 @@ def _build(game: Game, name: str, options: Mapping[str, str]) -> Player:
         raise InputError(f"{name} plays backgammon, not {game.spec.name}")
     if name in ENGINES:
         return pkgutil.resolve_name(f"tdplay.selfplay.{ENGINES[name]}")(game, options)
-    outside_go_engine = name == "gnugo" or name.startswith("gtp:")
-    if not (name == "default" or outside_go_engine or exists(name)):
-        raise not_found(name)
+    check_name(name)
     if is_go(game):
         from tdplay.selfplay.go.players import load_go_player
 
         if player := load_go_player(game, name, options):
             return player
-    if outside_go_engine:
+    if name == "gnugo" or name.startswith("gtp:"):
         raise InputError(f"{name} plays Go, not {game.spec.name}")
     from tdplay.selfplay.players.net_player import NetPlayer
 

@@ -7,16 +7,16 @@ from tdplay.core.models import SHIPPED_MODELS, Model, load_model
 from tdplay.games.fitting import game_for
 from tdplay.games.protocol import Game
 from tdplay.selfplay.players.specs import (
-    NAMES,
+    check_name,
     exists,
-    not_found,
 )
 
 
 def find_model(game: Game, name: str) -> tuple[Game, Model]:
     """`game` with the inputs that the model takes, and the model: "default", or a path."""
+    check_name(name)
     if name != "default" and not exists(name):
-        raise InputError(f"{name} is not a tdplay model") if name in NAMES else not_found(name)
+        raise InputError(f"{name} is not a tdplay model")
     if name == "default" and not shipped_model(game).is_file():
         raise InputError(
             f"no model is shipped for {game.spec.name}: train one, and give its run folder"

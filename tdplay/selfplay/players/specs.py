@@ -53,10 +53,22 @@ def exists(name: str | Path) -> bool:
         return False
 
 
-def not_found(name: str) -> InputError:
+def _not_found(name: str) -> InputError:
     head, _, tail = name.partition(":")
     if head.lower() in NAMES or exists(head):
         return InputError(f"cannot read the options {tail!r}: write them as in {head}:ply=2,name=x")
     if re.search(r"[/\\.]", name):
         return InputError(f"there is no model file or run folder at {name}")
     return unknown("player", name, [*NAMES, "gtp:COMMAND", "a model's path"])
+
+
+def from_anywhere(spec: str) -> str:
+    """With any relative path made full, for a file that may be opened from another folder."""
+    name, options = parse_spec(spec)
+    is_path = name not in NAMES and exists(name)
+    return spec_of(str(Path(name).absolute()), options) if is_path else spec
+
+
+def check_name(name: str) -> None:
+    if not (name in NAMES or name.startswith("gtp:") or exists(name)):
+        raise _not_found(name)

@@ -42,6 +42,11 @@ class Ratings:
     def __iter__(self) -> Iterator[Rating]:
         return iter(self.players)
 
+    def __str__(self) -> str:
+        from tdplay.selfplay.ratings.tables import markdown_table, summary_table
+
+        return markdown_table(summary_table(self))
+
     def __getitem__(self, name: str) -> Rating:
         return self.players[_index([player.name for player in self], name)]
 

@@ -70,11 +70,11 @@ def _not_a_formula(name: str) -> str:
 
 def _markdown(ratings: Ratings) -> str:
     notes = _escaped(" ".join(ratings.notes()))
-    tables = map(_markdown_table, (summary_table(ratings), cross_table(ratings)))
+    tables = map(markdown_table, (summary_table(ratings), cross_table(ratings)))
     return "\n\n".join([*tables, notes]) + "\n"
 
 
-def _markdown_table(rows: list[list[str]]) -> str:
+def markdown_table(rows: list[list[str]]) -> str:
     header, *body = [[row[0], _escaped(row[1]), *row[2:]] for row in rows]
     rule = ["---" if title in TEXT_COLUMNS else "--:" for title in header]
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *body))

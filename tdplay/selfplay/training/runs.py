@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from tdplay.core.errors import InputError
+from tdplay.core.models import without_folders
 from tdplay.core.run_folder import Recipe, RunFolder
 from tdplay.core.run_loop import Listener, Report, follow
 from tdplay.core.workers import Workers, open_workers
@@ -25,6 +26,7 @@ class Trained:
     games: int
     seconds: float  # of self-play and learning alone
     finished: bool
+    threads: int | None
 
 
 def train(
@@ -46,19 +48,17 @@ def train(
     settings = settings.begun(changes)
     rules = load_game(rules, settings.features)
     settings = settings.completed(rules)
-    # A plug-in's file is recorded in full, so that the run resumes from any folder.
-    in_file = isinstance(game, str | Path) and Path(game).suffix == ".py"
-    source = str(Path(str(game)).resolve()) if in_file else rules.spec.name
+    recipe = Recipe(_source_of(game, rules), preset, settings.record())
     with _workers_for(settings, ray) as workers:
         trainer = settings.make_trainer(rules, workers)  # first, so that a refusal leaves no folder
-        run = RunFolder.create(out, rules.spec.name, Recipe(source, preset, settings.record()))
+        run = RunFolder.create(out, without_folders(rules.spec.name), recipe)
         return _trained(rules, follow(run, trainer, settings, pause_after, on_report))
 
 
 def resume(
     folder: Path | str,
     *,
-    game: Game | None = None,
+    game: "str | Path | Game | None" = None,
     pause_after: float | None = None,
     on_report: Listener | None = None,
     ray: str | None = None,
@@ -66,19 +66,39 @@ def resume(
 ) -> Trained:
     """Carry a run on. A larger total of `games` or `minutes` extends it, finished or not.
 
-    `game` is needed only for one that a script defined.
+    `game` is needed only for one that a script defined, or whose file has moved.
     """
     run = RunFolder(Path(folder))
     recipe = run.recipe()
     if recipe.game.startswith("atari:"):
         raise InputError(f"{run.path} is an Atari run: use `tdplay atari train --resume`")
-    rules = load_game(recipe.game if game is None else game)
+    rules = _stored_game(recipe.game) if game is None else load_game(game)
+    if isinstance(game, str | Path):
+        source = _source_of(game, rules)
+        if without_folders(source) != without_folders(recipe.game):
+            raise InputError(f"{run.path} is a run of {recipe.game}, not of {game}")
+        recipe = recipe._replace(game=source)
     settings = preset_of(rules, recipe.preset)[1].resumed(recipe.settings, changes)
     rules = load_game(rules, settings.features)
     with _workers_for(settings, ray) as workers:
-        with run.changing_to(settings.record()):
+        with run.changing_to(recipe._replace(settings=settings.record())):
             trainer = settings.make_trainer(rules, workers)
         return _trained(rules, follow(run, trainer, settings, pause_after, on_report))
+
+
+def _source_of(asked: "str | Path | Game", game: Game) -> str:
+    """A plug-in's file is recorded in full, so that the run resumes from any folder."""
+    in_file = isinstance(asked, str | Path) and Path(asked).suffix == ".py"
+    return str(Path(str(asked)).resolve()) if in_file else game.spec.name
+
+
+def _stored_game(source: str) -> Game:
+    try:
+        return load_game(source)
+    except FileNotFoundError as error:
+        raise InputError(
+            f"{error.filename} is gone: if it has moved, name it as the GAME beside --resume"
+        ) from error
 
 
 def _workers_for(settings: TrainingSettings, ray: str | None) -> Workers:
@@ -88,8 +108,6 @@ def _workers_for(settings: TrainingSettings, ray: str | None) -> Workers:
 
 
 def _trained(game: Game, report: Report) -> Trained:
-    run = report.run
-    source = run.recipe().game
-    return Trained(
-        game, source, run.path, run.model_path, report.work, report.seconds, report.finished
-    )
+    run, (source, _, settings) = report.run, report.run.recipe()
+    counts = report.work, report.seconds, report.finished
+    return Trained(game, source, run.path, run.model_path, *counts, settings["threads"])
