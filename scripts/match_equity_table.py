@@ -16,6 +16,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from tdplay.core.files import write_json
+from tdplay.core.randomness import new_stream
 from tdplay.core.workers import Workers
 from tdplay.games.backgammon.cube import OUTCOMES, Cube
 from tdplay.games.backgammon.match_equity import TABLE_FORMAT, MatchEquities, match_chance
@@ -58,7 +59,7 @@ def searched(agent: Agent, opening: Situation, stakes: Cube) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--player", default="default")
+    parser.add_argument("--player", default="default:ply=2")
     parser.add_argument("--length", type=int, default=MAX_MATCH_LENGTH)
     parser.add_argument("--error", type=float, default=0.0011, help="of a rolled-out score")
     parser.add_argument("--near", type=int, default=4, help="roll out if the leader needs this")
@@ -66,7 +67,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int)
     options = parser.parse_args()
 
-    agent, length, games = load_agent("backgammon", options.player, ply=1), options.length, 0
+    agent, length, games = load_agent("backgammon", options.player), options.length, 0
     known = MatchEquities([[0.5] * length for _ in range(length)], [0.5] * length)
     scores = [(trailer, 1, True) for trailer in range(2, length + 1)]
     scores += [(a, b, False) for b in range(1, length) for a in range(b + 1, length + 1)]
@@ -79,7 +80,9 @@ def main() -> None:
             if leader <= options.near:
                 point = match_chance(situation, 1, known) - match_chance(situation, 0, known)
                 error = options.error / point
-                equity, played = rolled_out(workers, agent, situation, stakes, error, options.seed)
+                # Each score has dice of its own, or one error would add up along the table.
+                seed = int(new_stream(options.seed, trailer, leader, post_crawford)[0])
+                equity, played = rolled_out(workers, agent, situation, stakes, error, seed)
                 games += played
             else:
                 equity = searched(agent, situation, stakes)

@@ -21,12 +21,12 @@ class Level(NamedTuple):
 
 
 LEVELS = {
-    "beginner": Level(1, 0.22, 1430),
-    "casual": Level(1, 0.16, 1590),
-    "intermediate": Level(1, 0.11, 1725),
-    "advanced": Level(1, 0.06, 1865),
+    "beginner": Level(1, 0.22, 1505),
+    "casual": Level(1, 0.16, 1625),
+    "intermediate": Level(1, 0.11, 1750),
+    "advanced": Level(1, 0.06, 1880),
     "expert": Level(1, 0, 2000),
-    "champion": Level(3, 0, 2025),
+    "champion": Level(3, 0, 2010),
 }
 
 
