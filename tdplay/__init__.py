@@ -7,8 +7,11 @@ import os
 from importlib import import_module
 from typing import Any
 
-# By default torch's idle threads spin. Where cores are shared, that slows training a hundredfold.
-os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+# By default torch's idle threads spin for long, which on shared cores slows training a hundredfold.
+# Sleeping at once costs a quarter of its speed, so where OpenMP allows it they spin for a moment.
+if "OMP_WAIT_POLICY" not in os.environ:
+    os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
+    os.environ.setdefault("GOMP_SPINCOUNT", "5000")
 
 _HOMES = {
     "InputError": "core.errors",
