@@ -5,39 +5,28 @@ A game without `ownership` counts as one point, which the winner owns. A game wi
 convolutional net, and any other an MLP on its features.
 """
 
+import abc
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
 import tdplay.games.optional  # noqa: F401  (it lets kernels call `planes` and `ownership`)
 from tdplay.core.jit.compiler import kernel
-from tdplay.core.nets.devices import has_fast_bfloat16
-from tdplay.core.nets.models import Convolution, NetworkSpec
-from tdplay.core.nets.torch_networks import TorchNetwork
-from tdplay.core.nets.torch_threads import TorchThreads
-from tdplay.games.batches import encode
+from tdplay.core.nets import resnet
+from tdplay.core.nets.models import Convolution, Network, NetworkSpec
 from tdplay.games.protocol import Game
 
-CPU_BATCH = 80  # larger batches fall out of a core's cache
 MIN_SPREAD = 0.05
 USUAL_SLOTS = 509  # a prime, so that the fields within a move id all count
 
 
-class Outputs(NamedTuple):
-    """The net's raw outputs for n positions, as their movers see them."""
-
-    logits: torch.Tensor  # (n, slots)
-    ownership: torch.Tensor  # (n, points), before tanh
-    spread: torch.Tensor  # (n,): by how many points the sum of the ownership is likely to be off
-
-
 class Prediction(NamedTuple):
-    """`Outputs` with ownership in [-1, 1]. Where the game is over it is exact, with no spread."""
+    """For n positions, as their movers see them. Where the game is over it is exact."""
 
-    logits: np.ndarray
-    ownership: np.ndarray
-    spread: np.ndarray
+    logits: np.ndarray  # (n, slots)
+    ownership: np.ndarray  # (n, points), from -1 to 1
+    spread: np.ndarray  # (n,): by how many points the sum of the ownership is likely to be off
     bonus: np.ndarray  # (n,): the mover's `head_start`, such as komi
 
 
@@ -52,85 +41,97 @@ def points_of(game: Game) -> int:
     return game.spec.max_successors - 1 if hasattr(game, "ownership") else 1
 
 
-def policy_spec(game: Game, channels: int, blocks: int, hidden: tuple[int, ...]) -> NetworkSpec:
+def policy_spec(
+    game: Game, channels: int, blocks: int, hidden: tuple[int, ...], pooling: bool
+) -> NetworkSpec:
     if not hasattr(game, "planes"):
         outputs, inputs = slots_of(game) + points_of(game) + 1, (game.spec.feature_count,)
         return NetworkSpec(inputs, hidden, outputs, "squared", moves=slots_of(game))
     layers = (Convolution(channels, 3, padding=1),) * (1 + 2 * blocks)
-    return NetworkSpec(
-        game.plane_shape, (channels,), 2, convolutions=layers, residual=True, point_outputs=2
-    )
+    shape = game.plane_shape, (channels,), 2
+    return NetworkSpec(*shape, "relu", layers, residual=True, point_outputs=2, pooling=pooling)
 
 
-class PolicyNet:
-    def __init__(
-        self, game: Game, module: TorchNetwork, device: torch.device, threads: int | None = 1
-    ) -> None:
-        self.game, self.device = game, device
-        self.threads = TorchThreads(threads, device)
-        self.module = module.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.has_ownership, identity = hasattr(game, "ownership"), np.arange(slots_of(game))[None]
+def spread_unit(game: Game) -> int:
+    """The points that 1 stands for in a net's spread."""
+    return game.plane_shape[1] if hasattr(game, "planes") else 1
+
+
+class PolicyNet(abc.ABC):
+    def __init__(self, game: Game, threads: int = 1) -> None:
+        self.game, self.has_ownership = game, hasattr(game, "ownership")
+        identity = np.arange(slots_of(game))[None]
         self.symmetries = (
             getattr(game, "symmetries", identity) if hasattr(game, "planes") else identity
         )
-        self._halved = has_fast_bfloat16(device)
+        self._threads, self._pool = threads, ThreadPoolExecutor(threads)
 
-    def outputs(self, positions: np.ndarray, orders: np.ndarray) -> Outputs:
-        """The net sees each position under its own row of `symmetries`; outputs are turned back."""
-        if slots := self.module.spec.moves:
-            return self._dense_outputs(positions, slots)
-        planes, height, width = self.game.plane_shape
-        inputs = np.empty((len(positions), height * width, planes), np.float32)
-        _write_planes(self.game, positions, orders, inputs)
-        images = torch.from_numpy(inputs).to(self.device).view(-1, height, width, planes)
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self._halved):
-            points, board = self.module.point_and_board_outputs(images.permute(0, 3, 1, 2))
-        back = torch.from_numpy(orders).to(self.device)
-        ownership = points[..., 1].gather(1, back[:, :-1])
-        return Outputs(
-            torch.cat([points[..., 0], board[:, :1]], 1).gather(1, back),
-            ownership if self.has_ownership else ownership.mean(1, keepdim=True),
-            torch.nn.functional.softplus(board[:, 1]) * height + MIN_SPREAD,
-        )
-
-    def _dense_outputs(self, positions: np.ndarray, slots: int) -> Outputs:
-        inputs = torch.from_numpy(encode(self.game, positions).inputs).to(self.device)
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self._halved):
-            outputs = self.module(inputs)
-        spread = torch.nn.functional.softplus(outputs[:, -1]) + MIN_SPREAD
-        return Outputs(outputs[:, :slots], outputs[:, slots:-1], spread)
+    @abc.abstractmethod
+    def guesses(self, positions: np.ndarray, orders: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The logits, ownership and spread, by the net alone. Threads may call it side by side."""
 
     def random_orders(self, count: int, generator: np.random.Generator) -> np.ndarray:
         return self.symmetries[generator.integers(len(self.symmetries), size=count)]
 
     def predict(self, positions: np.ndarray, orders: np.ndarray) -> Prediction:
-        parts = self.threads.map(
-            lambda rows: self._predict(positions[rows], orders[rows]),
-            self.threads.shards(len(positions)),
-        )
-        return Prediction(*map(np.concatenate, zip(*parts, strict=True)))
-
-    @torch.inference_mode()
-    def _predict(self, positions: np.ndarray, orders: np.ndarray) -> Prediction:
-        is_split = self.device.type == "cpu" and self.module.spec.convolutions
-        batch = CPU_BATCH if is_split else len(positions)
-        parts = [
-            self.outputs(positions[i : i + batch], orders[i : i + batch])
-            for i in range(0, len(positions), batch)
-        ]
-        logits, ownership, spread = (torch.cat(part).cpu() for part in zip(*parts, strict=True))
-        prediction = Prediction(
-            logits.numpy(), ownership.tanh().numpy(), spread.numpy(), np.zeros(len(positions))
-        )
+        """The net sees each position under its own row of `symmetries`; outputs are turned back."""
+        if (shares := min(self._threads, len(positions))) > 1:
+            split = (np.array_split(rows, shares) for rows in (positions, orders))
+            parts = zip(*self._pool.map(self.guesses, *split), strict=True)
+            logits, ownership, spread = map(np.concatenate, parts)
+        else:
+            logits, ownership, spread = self.guesses(positions, orders)
+        prediction = Prediction(logits, ownership, spread, np.zeros(len(positions)))
         add_known = _add_known_owners if self.has_ownership else _add_known_results
         add_known(self.game, positions, prediction[1:])
         return prediction
 
 
+class CompiledPolicyNet(PolicyNet):
+    """A convolutional net on the CPU, which needs no torch."""
+
+    def __init__(self, game: Game, network: Network, threads: int = 1) -> None:
+        super().__init__(game, threads)
+        self._net = resnet.pack(network)
+
+    def guesses(self, positions: np.ndarray, orders: np.ndarray) -> tuple[np.ndarray, ...]:
+        scratch = resnet.new_scratch(self._net, *self.game.plane_shape)
+        logits, owners = np.empty((2, *orders.shape), np.float32)
+        _run(self.game, self._net, scratch, positions, orders, logits, owners)
+        ownership = owners[:, :-1] if self.has_ownership else owners[:, :-1].mean(1, keepdims=True)
+        spread = np.logaddexp(0, owners[:, -1]) * spread_unit(self.game) + MIN_SPREAD
+        return logits, np.tanh(ownership), spread
+
+
+def open_policy_net(game: Game, network: Network, device: str, threads: int = 1) -> PolicyNet:
+    """The fastest way to run it there."""
+    if device == "cpu" and network.spec.convolutions:
+        return CompiledPolicyNet(game, network, threads)
+    from tdplay.core.nets.devices import open_device
+    from tdplay.core.nets.torch_networks import TorchNetwork
+    from tdplay.search.torch_policy import TorchPolicyNet
+
+    return TorchPolicyNet(game, TorchNetwork.from_network(network), open_device(device), threads)
+
+
 @kernel
-def _write_planes(game: Game, positions: np.ndarray, orders: np.ndarray, out: np.ndarray) -> None:
+def _run(
+    game: Game,
+    net: resnet.ResNet,
+    scratch: resnet.Scratch,
+    positions: np.ndarray,
+    orders: np.ndarray,
+    logits: np.ndarray,
+    owners: np.ndarray,
+) -> None:
+    """The whole board's two outputs come last in their rows: a pass's logit, and the spread."""
     for row in range(len(positions)):
-        game.planes(positions[row], orders[row], out[row])
+        game.planes(positions[row], orders[row], scratch.inputs)
+        resnet.forward(net, scratch)
+        for point in range(len(scratch.inputs)):
+            outputs = scratch.point_outputs[orders[row, point]]
+            logits[row, point], owners[row, point] = outputs[0], outputs[1]
+        logits[row, -1], owners[row, -1] = scratch.board_outputs[0], scratch.board_outputs[1]
 
 
 @kernel

@@ -25,7 +25,14 @@ RANDOM_MOVES, LEAST_EPSILON, MOST_EPSILON = 6, 0.05, 0.3
 MOST_SOAP_INPUTS = 1000  # SOAP keeps a matrix of inputs by inputs
 MOST_WORDS = 1 << 17  # in the positions of the games that are in play at once
 POLICY = PolicySettings(
-    minutes=15, lambda_=0.85, alpha=4e-3, epsilon=0.02, batch=256, parallel_games=64, reuse=1.25
+    minutes=15,
+    pooling=True,
+    lambda_=0.85,
+    alpha=4e-3,
+    epsilon=0.02,
+    batch=256,
+    parallel_games=64,
+    reuse=1.25,
 )
 # Without ownership, a game's whole result is one point.
 _POLICY_BY_RESULTS = replace(

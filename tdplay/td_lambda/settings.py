@@ -159,6 +159,7 @@ class PolicySettings(TorchSettings):
 
     channels: int = setting(32, "The width of a convolutional net.", low=1, high=1024)
     blocks: int = setting(4, "Residual blocks of a convolutional net.", high=100)
+    pooling: bool = setting(False, "Let each of those blocks read the mean over the whole board.")
     hidden: tuple[int, ...] = setting((256, 256), _HIDDEN_HELP, low=1, high=MAX_WIDTH)
     candidates: int = setting(5, "Moves that self-play compares at each turn.", low=2, high=128)
     temperature: float = setting(0.7, "Points that are worth one logit of policy.", low=0.001)
@@ -171,9 +172,11 @@ class PolicySettings(TorchSettings):
             )
 
     def sized_like(self, model: "Model") -> Self:
-        if not (layers := model.networks["main"].spec.convolutions):
+        spec = model.networks["main"].spec
+        if not (layers := spec.convolutions):
             return self
-        return self.changed({"channels": layers[0].channels, "blocks": len(layers) // 2})
+        size = {"channels": layers[0].channels, "blocks": len(layers) // 2}
+        return self.changed(size | {"pooling": spec.pooling})
 
 
 @dataclass(frozen=True)

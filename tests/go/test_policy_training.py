@@ -1,11 +1,14 @@
 import numpy as np
 import pytest
+import torch
 
 import tdplay
 from tdplay.core.workers import Workers
 from tdplay.families.go.family import FAMILY
 from tdplay.games.go.record import Record
+from tdplay.search.policy_net import CompiledPolicyNet
 from tdplay.selfplay.training.runs import trainer_for
+from tdplay.td_lambda.policy.self_play import SelfPlay
 
 SMALL = {"channels": 16, "blocks": 1, "parallel_games": 16, "batch": 128, "seed": 1, "threads": 1}
 
@@ -32,7 +35,8 @@ def test_a_restored_trainer_goes_on_as_if_never_stopped():
 
 
 def test_games_on_2x2_end_and_repeat_no_board():
-    self_play, generator, ended = trainer("go2", epsilon=1).self_play, np.random.default_rng(0), 0
+    made, generator, ended = trainer("go2", epsilon=1), np.random.default_rng(0), 0
+    self_play = SelfPlay(made.net, made.settings, made.games)
     for _ in range(40):
         ended += self_play.play(generator, turns=1)[1]
         for history, turns in zip(self_play.games.history, self_play.games.turns, strict=True):
@@ -50,8 +54,27 @@ def test_outputs_are_turned_back_from_every_symmetry():
     assert np.allclose(seen.ownership[0], direct.ownership[0, order[:-1]])
 
 
+@pytest.mark.parametrize(
+    ("game", "channels", "blocks", "pooling", "threads"),
+    [("go9", 64, 2, True, 1), ("go5", 20, 1, False, 3), ("go2", 1, 0, True, 2)],
+)
+def test_the_compiled_net_predicts_what_torch_does(game, channels, blocks, pooling, threads):
+    made = trainer(game, channels=channels, blocks=blocks, pooling=pooling)
+    made.step(0, 99)
+    exact, random = made.net, np.random.default_rng(0)
+    exact._halved = False
+    compiled = CompiledPolicyNet(made.game, exact.module.to_network(), threads)
+    positions = made.replay["position"][:100].numpy()
+    orders = exact.random_orders(len(positions), random)
+    for found, expected in zip(
+        *(n.predict(positions, orders) for n in (compiled, exact)), strict=True
+    ):
+        np.testing.assert_allclose(found, expected, atol=0.005)
+
+
 @pytest.mark.gpu
-def test_cuda_trains():
-    if not pytest.importorskip("torch").cuda.is_available():
-        pytest.skip("there is no CUDA device")
-    assert np.isfinite(trainer("go5", device="cuda").step(0, 99).metrics["loss"])
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_gpu_learns_3x3_and_plays_it(tmp_path):
+    options = SMALL | {"device": "cuda", "threads": 2, "parallel_games": 1024, "batch": 1024}
+    run = tdplay.train("go3", out=tmp_path / "run", games=50_000, alpha=0.02, **options)
+    assert tdplay.hint("go3", "start", player=f"{run.model}:device=cuda").plays[0].play == "B2"

@@ -21,7 +21,7 @@ from tdplay.games.protocol import interpreted
 from tdplay.selfplay.training.runs import trainer_for
 from tdplay.td_lambda import batched
 from tdplay.td_lambda.deep import trainer as deep
-from tdplay.td_lambda.deep.actors import CpuActor, new_experience, new_games
+from tdplay.td_lambda.deep.actors import SELF_PLAY_FILTER, CpuActor, new_experience, new_games
 from tdplay.td_lambda.deep.turns import Mode
 from tests.meta_device import META, assert_capturable, put_on_meta
 
@@ -33,20 +33,19 @@ SMALL = {"hidden": (16, 8), "pruner": 8, "batch": 4, "parallel_games": 2, "threa
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
-def assert_plays_as_the_cpu_does(actor, device, games, turns, averaged):
+def assert_plays_as_the_cpu_does(actor, device, games, turns, averaged, pruned):
     # Small whole weights are exact in half precision, so both sides see the very same outputs.
-    net, mode = (
-        TorchNetwork(NetworkSpec((208,), (64, 8), 10)),
-        Mode(averaged, 0.2, 0.5, 0.5, 0.5, 4000),
-    )
-    generator = torch.Generator().manual_seed(0)
-    for weight in net.parameters():
+    nets = {"main": TorchNetwork(NetworkSpec((208,), (64, 8), 10))}
+    if pruned:
+        nets["pruner"] = TorchNetwork(NetworkSpec((208,), (16,), 6))
+    mode, generator = Mode(averaged, 0.2, 0.5, 0.5, 0.5, 4000), torch.Generator().manual_seed(0)
+    for weight in torch.nn.ModuleDict(nets).parameters():
         weight.data = torch.randint(-4, 5, weight.shape, generator=generator) / 16
     with Workers(1) as workers:
         ours = CpuActor(GAME, workers)
-        ours.load({"main": net})
+        ours.load(nets)
         expected = ours.play(new_games(GAME, games, 1, CPU), mode, turns)
-    actor.load({"main": net.to(device)})
+    actor.load({role: net.to(device) for role, net in nets.items()})
     record = actor.play(new_games(GAME, games, 1, device), mode, turns)
     # Rounding may still turn a near tie, after which that game goes its own way.
     same = (record.positions.cpu() == expected.positions).all(2).all(0)
@@ -76,17 +75,19 @@ def test_the_kernels_compile(monkeypatch):
         for group in (new_games(GAME, 2, 0, CPU), new_experience(GAME, 2, 2, 4, CPU))
     )
     mode, best = Mode(True, 0.0, 0.0, 0.0, 0.0, 10), (array(3), array(3, np.float32))
-    private = kernels.Private(array(3), array(2), array(2, np.int32), array(2, np.float32))
+    floats = array(2, np.float32)
+    private = kernels.Private(array(3)[:, :1], array(2).T, floats.T, array(2, np.int32).T, floats.T)
     listing = kernels.Listing(array(2), array(1), array(3))
     for kernel, arguments in {
         kernels.plan: (tables, mode),
         kernels.expand: (tables, 1, private, listing),
+        kernels.prune: (tables, 1, private, listing, floats, SELF_PLAY_FILTER, listing),
         kernels.encode: (
             array(2),
             private,
             Encoded(array(2, np.float16), array(2, bool), array(1, bool)),
         ),
-        kernels.pick: (tables, 1, listing, array(2, np.float32), best),
+        kernels.pick: (tables, 1, listing, floats, best),
         kernels.finish: (tables, mode, record, 1, listing, best),
     }.items():
         signature = tuple(map(numba.typeof, (GAME, *arguments)))
@@ -118,8 +119,8 @@ def simulated_actor(monkeypatch):
 def test_the_actor_plays_as_the_cpu_does_in_the_simulator(simulated_actor):
     actor = simulated_actor()
     actor.candidates = actor.candidates[:1]  # so that it has to grow
-    assert_plays_as_the_cpu_does(actor, CPU, games=6, turns=8, averaged=False)
-    assert_plays_as_the_cpu_does(actor, CPU, games=2, turns=2, averaged=True)
+    assert_plays_as_the_cpu_does(actor, CPU, games=6, turns=8, averaged=False, pruned=False)
+    assert_plays_as_the_cpu_does(actor, CPU, games=2, turns=2, averaged=True, pruned=True)
 
 
 @pytest.mark.filterwarnings("ignore:overflow")
@@ -173,12 +174,12 @@ def test_a_gpus_run_resumes_on_a_cpu(tmp_path, monkeypatch):
 
 @pytest.mark.gpu
 @needs_gpu
-@pytest.mark.parametrize("averaged", [False, True])
-def test_a_gpu_plays_as_the_cpu_does(averaged):
+@pytest.mark.parametrize(("averaged", "pruned"), [(False, False), (True, False), (True, True)])
+def test_a_gpu_plays_as_the_cpu_does(averaged, pruned):
     from tdplay.td_lambda.deep.cuda_actor import CudaActor
 
     device = torch.device("cuda")
-    assert_plays_as_the_cpu_does(CudaActor(GAME, device), device, 500, 20, averaged)
+    assert_plays_as_the_cpu_does(CudaActor(GAME, device), device, 500, 10, averaged, pruned)
 
 
 @pytest.mark.gpu

@@ -21,6 +21,7 @@ REGISTER = 16 if "+avx512bw" in CPU_FEATURES else 8
 BLOCK = 8 * REGISTER  # eight sums in flight hide the latency of a multiply-add
 PADDING = 128  # whole blocks on every CPU, so that packed weights can be sent to any other
 DOTS = 8  # the most rows that `dot_rows` takes
+SHORT_LENGTH = 32_000.0  # two vectors of int16 of this length have a dot product within int32
 _CACHE_LINE = 64
 _FLAGS = ("contract", "reassoc", "nsz")
 _FLOAT, _INT, _SHORT = ir.FloatType(), ir.IntType(32), ir.IntType(16)

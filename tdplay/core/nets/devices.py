@@ -52,6 +52,15 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     return uses_avx512 and torch.cpu.get_capabilities().get("avx512_bf16", False)
 
 
+def own_stream(device: torch.device) -> contextlib.AbstractContextManager[object]:
+    """On a GPU, the block's work has a queue of its own, so its copies overlap others' sums."""
+    return (
+        torch.cuda.stream(torch.cuda.Stream())
+        if device.type == "cuda"
+        else contextlib.nullcontext()
+    )
+
+
 def for_each(method: str, tensors: Sequence[torch.Tensor], *arguments: object) -> None:
     """Call a method such as `mul_` on each tensor, in one GPU launch. Lists pair up with them.
 

@@ -20,7 +20,6 @@ RUN = 64  # the most positions in one pass
 END = -1
 MAX_OUTPUTS = 2 * DOTS
 _GRID = 2.0**15
-_LENGTH = 32_000.0  # of a vector of int16
 _HALF_BLOCK, _QUARTER_BLOCK = BLOCK // 2, BLOCK // 4
 _PANEL = 64  # units whose weights lie together
 _TILE = 4  # positions that share each load of weights
@@ -64,7 +63,10 @@ def pack(network: Network) -> Mlp:
     scales, biases = aligned_zeros(2, len(later), padded(widths.max()))
     biases[:], panels = SILENT, [np.zeros(0, np.int16)]
     for layer, (matrix, bias) in enumerate(later):
-        (units, inputs), scale = matrix.shape, np.linalg.norm(matrix, axis=1) / _LENGTH + 1e-30
+        (units, inputs), scale = (
+            matrix.shape,
+            np.linalg.norm(matrix, axis=1) / simd.SHORT_LENGTH + 1e-30,
+        )
         scales[layer, :units], biases[layer, :units] = scale, bias
         whole = np.zeros((padded(units, _PANEL), padded(inputs, 2)), np.int16)
         whole[:units, :inputs] = np.rint(matrix / scale[:, None])
@@ -161,7 +163,7 @@ def _measure(net: Mlp, hidden: np.ndarray, width: int) -> tuple[float, float]:
 @inline
 def _round_inputs(net: Mlp, scratch: Scratch, row: int, width: int) -> None:
     length, factor = _measure(net, scratch.hidden[row], width)
-    step = length / _LENGTH + 1e-30
+    step = length / simd.SHORT_LENGTH + 1e-30
     scratch.scales[row] = step * factor
     for at in range(0, width, _PANEL):  # no activation is negative, so adding a half rounds
         scaled = load(scratch.hidden[row], at, _PANEL) * (1 / step) + 0.5

@@ -37,7 +37,9 @@ class NetworkSpec:
 
     `inputs` is (features,) or (channels, height, width). If `residual`, the convolutions after the
     first come in pairs, each with a skip around it. With `point_outputs`, every point has that many
-    linear units and the dense layers read the mean over points, so the net fits any board.
+    linear units and the dense layers read the mean over points, so the net fits any board. With
+    `pooling`, the first convolution of each pair adds a linear function of its input's mean over
+    points, so that every point learns at once of the whole board (Wu, 2019).
 
     A policy net without planes has `moves` outputs for its moves, before the others.
     A script's own torch module has its class's name as `module`, and layers that only it knows.
@@ -52,6 +54,7 @@ class NetworkSpec:
     point_outputs: int = 0
     module: str = ""
     moves: int = 0
+    pooling: bool = False
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "NetworkSpec":
@@ -73,6 +76,8 @@ class NetworkSpec:
             shapes[f"convolutions.{i}.bias"] = (layer.channels,)
             channels = layer.channels
             sides = [(side + 2 * layer.padding - layer.size) // layer.stride + 1 for side in sides]
+        for i in range(len(self.convolutions) // 2 * self.pooling):
+            shapes[f"pooling.{i}.weight"] = (channels, channels)
         if self.point_outputs:
             shapes["points.weight"] = (self.point_outputs, channels)
             shapes["points.bias"] = (self.point_outputs,)

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from torch import nn
+from torch.nn import functional
 
 from tdplay.core.errors import InputError
 from tdplay.core.nets.models import NORM_FLOOR, Network, NetworkSpec
@@ -21,8 +22,7 @@ class _Squared(torch.autograd.Function):
 
     @staticmethod
     def forward(context: Any, sums: torch.Tensor) -> torch.Tensor:
-        # Fourth powers overflow half precision, in which a GPU plays.
-        positive = (sums.float() if sums.dtype == torch.float16 else sums).relu()
+        positive = sums.relu()
         squares = positive * positive
         scale = ((squares * squares).mean(1, keepdim=True) + NORM_FLOOR).rsqrt_()
         context.save_for_backward(positive, squares.mul_(scale), scale)
@@ -35,11 +35,15 @@ class _Squared(torch.autograd.Function):
         return torch.addcmul(gradient, outputs, along, value=-1).mul_(positive).mul_(2 * scale)
 
 
-_ACTIVATIONS: dict[str, Any] = {
-    "relu": torch.relu_,
-    "sigmoid": torch.sigmoid,
-    "squared": _Squared.apply,
-}
+def _squared(sums: torch.Tensor) -> torch.Tensor:
+    if sums.dtype != torch.float16:
+        return _Squared.apply(sums)
+    # A GPU plays in half precision, where fourth powers overflow. `rms_norm` sums them in 32 bits.
+    with torch.autocast(sums.device.type, enabled=False):
+        return functional.rms_norm(sums.relu_().square_(), sums.shape[1:], eps=NORM_FLOOR)
+
+
+_ACTIVATIONS: dict[str, Any] = {"relu": torch.relu_, "sigmoid": torch.sigmoid, "squared": _squared}
 
 
 class TorchNetwork(nn.Module):
@@ -67,6 +71,8 @@ class TorchNetwork(nn.Module):
         self.dense = nn.ModuleList(nn.Linear(inputs, outputs) for outputs, inputs in matrices)
         if spec.point_outputs:
             self.points = nn.Linear(spec.convolutions[-1].channels, spec.point_outputs)
+        pooled = [shape for name, shape in shapes.items() if name.startswith("pooling.")]
+        self.pooling = nn.ModuleList(nn.Linear(width, width, bias=False) for width, _ in pooled)
 
     @classmethod
     def from_network(cls, network: Network) -> "TorchNetwork":
@@ -85,7 +91,8 @@ class TorchNetwork(nn.Module):
     def matrices(self, with_output_layer: bool) -> list[torch.Tensor]:
         """The weights that a matrix optimiser, such as Muon, may take."""
         dense = self.dense if with_output_layer else self.dense[:-1]
-        return [layer.get_parameter("weight") for layer in (*self.convolutions, *dense)]
+        layers = (*self.convolutions, *dense, *self.pooling)
+        return [layer.get_parameter("weight") for layer in layers]
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         return self._densely(self._convolved(x).flatten(1))
@@ -100,9 +107,12 @@ class TorchNetwork(nn.Module):
         skipped = x
         for i, layer in enumerate(self.convolutions):
             if self.spec.residual and i > 0 and i % 2 == 0:
-                x = self.activation(layer(x).add_(skipped))
+                x = layer(x).add_(skipped)
             else:
-                skipped, x = x, self.activation(layer(x))
+                skipped, x = x, layer(x)
+            if self.spec.pooling and i % 2:
+                x = x.add_(self.pooling[i // 2](skipped.mean((2, 3)))[..., None, None])
+            x = self.activation(x)
         return x
 
     def _densely(self, x: torch.Tensor) -> torch.Tensor:
@@ -110,7 +120,7 @@ class TorchNetwork(nn.Module):
         for layer in hidden:
             x = self.activation(layer(x))
         with torch.autocast(x.device.type, enabled=False):  # 16 bits would blur close values
-            return output(x.float())
+            return output(x.to(output.get_parameter("weight").dtype))
 
 
 class OwnNetwork(TorchNetwork):

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from tdplay.games.protocol import Game
 from tdplay.games.registry import game_for_policy
 from tdplay.search.evaluator import Evaluator
 from tdplay.search.mcts import TreeSearch, Variation
+from tdplay.search.policy_net import PolicyNet, open_policy_net
 from tdplay.search.settings import TreeBudget, TreeSettings
 from tdplay.selfplay.players.protocol import (
     Choice,
@@ -22,9 +23,6 @@ from tdplay.selfplay.players.protocol import (
     Turn,
     read_options,
 )
-
-if TYPE_CHECKING:
-    from tdplay.search.policy_net import PolicyNet
 
 WIN_WEIGHT, LEAD_WEIGHT = 0.5, 0.25  # of the chance of winning and of the lead, in what it seeks
 POLICY_TEMPERATURE = 1.4  # the policy is trained to be sharp; a search should look wider
@@ -110,13 +108,9 @@ class PolicyPlayer(TreePlayer):
         self._generator = np.random.default_rng(0)
 
     @functools.cached_property
-    def net(self) -> "PolicyNet":
-        from tdplay.core.nets.devices import open_device
-        from tdplay.core.nets.torch_networks import TorchNetwork
-        from tdplay.search.policy_net import PolicyNet
-
-        module, settings = TorchNetwork.from_network(self.model.networks["main"]), self.settings
-        return PolicyNet(self.game, module, open_device(settings.device), settings.threads)
+    def net(self) -> PolicyNet:
+        network, settings = self.model.networks["main"], self.settings
+        return open_policy_net(self.game, network, settings.device, settings.threads)
 
     @functools.cached_property
     def search(self) -> TreeSearch:

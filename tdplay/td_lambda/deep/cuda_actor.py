@@ -1,6 +1,6 @@
 """Self-play on a GPU: numba-cuda runs the rules and torch the net, on the same memory.
 
-The only value read back in a turn is the number of candidates.
+All that is read back in a turn is how many candidates there are, before and after pruning.
 """
 
 import copy
@@ -15,14 +15,14 @@ from tdplay.games.batches import Encoded
 from tdplay.games.protocol import Game
 from tdplay.search.torch_values import values_of
 from tdplay.td_lambda.deep import cuda_kernels as kernels
-from tdplay.td_lambda.deep.actors import new_experience, variants_of
+from tdplay.td_lambda.deep.actors import SELF_PLAY_FILTER, new_experience, variants_of
 from tdplay.td_lambda.deep.cuda_kernels import Listing, Private
 from tdplay.td_lambda.deep.turns import Experience, Mode, ParallelGames
 
 THREAD_BLOCK = 64
 MAX_THREADS = 1 << 16
-PRIVATE_BYTES = 4 << 30  # at most, and at most an eighth of the device
-NET_ROWS = 1 << 18  # in one pass, which bounds the activations' memory
+PRIVATE_SHARE = 8  # the threads' own rows take at most this share of the device
+NET_ROWS = 1 << 19  # in one pass, which bounds the activations' memory
 
 
 def on_device(argument: Any) -> Any:
@@ -40,21 +40,22 @@ def torch_stream() -> Any:
 
 
 def thread_count(game: Game, device: torch.device) -> int:
-    room = min(PRIVATE_BYTES, torch.cuda.get_device_properties(device).total_memory // 8)
-    each = 8 * game.spec.max_successors * (game.spec.width + 1) + 16 * game.spec.feature_count
+    room, spec = torch.cuda.get_device_properties(device).total_memory // PRIVATE_SHARE, game.spec
+    each = (8 * spec.width + 12) * spec.max_successors + 16 * spec.feature_count
     return max(1, min(MAX_THREADS, room // each) // THREAD_BLOCK) * THREAD_BLOCK
 
 
 class CudaActor:
     def __init__(self, game: Game, device: torch.device) -> None:
         self.game, self.device, spec = game, device, game.spec
-        self.threads = threads = thread_count(game, device)
+        self.threads = thread_count(game, device)
         self.private = on_device(
             Private(
-                self._empty(torch.int64, threads, spec.max_successors, spec.width),
-                self._empty(torch.int64, threads, spec.max_successors),
-                self._empty(torch.int32, threads, 2 * spec.feature_count),
-                self._empty(torch.float32, threads, 2 * spec.feature_count),
+                self._private(torch.int64, spec.max_successors, spec.width),
+                self._private(torch.int64, spec.max_successors),
+                self._private(torch.float32, spec.max_successors),
+                self._private(torch.int32, 2 * spec.feature_count),
+                self._private(torch.float32, 2 * spec.feature_count),
             )
         )
         self.candidates = self._empty(torch.int64, spec.max_successors, spec.width)
@@ -62,12 +63,17 @@ class CudaActor:
     def _empty(self, dtype: torch.dtype, *shape: int) -> torch.Tensor:
         return torch.empty(shape, dtype=dtype, device=self.device)
 
+    def _private(self, dtype: torch.dtype, *shape: int) -> torch.Tensor:
+        """(threads, *shape), interleaved, so that neighbouring threads touch the same memory."""
+        return self._empty(dtype, *shape, self.threads).movedim(-1, 0)
+
     def _launch(self, kernel: Any, *arguments: Any) -> None:
         blocks = self.threads // THREAD_BLOCK
         kernel[blocks, THREAD_BLOCK, torch_stream()](self.game, *on_device(arguments))
 
     def load(self, nets: Mapping[str, TorchNetwork]) -> None:
-        self.net = copy.deepcopy(nets["main"]).requires_grad_(False).eval()
+        own = {role: copy.deepcopy(net).requires_grad_(False).eval() for role, net in nets.items()}
+        self.net, self.pruner = own["main"], own["pruner"].half() if "pruner" in own else None
 
     def play(self, games: ParallelGames, mode: Mode, turns: int) -> Experience:
         spec, count, outputs = self.game.spec, len(games.turns), self.net.spec.outputs
@@ -81,8 +87,8 @@ class CudaActor:
         for turn in range(turns):
             self._launch(kernels.plan, games, mode)
             listing = self._expand(games, fan)
-            worth = [self._evaluate(rows) for rows in listing.positions.split(NET_ROWS)]
-            self._launch(kernels.pick, games, fan, listing, torch.cat(worth), best)
+            kept = self._prune(games, fan, listing, self.pruner) if self.pruner else listing
+            self._launch(kernels.pick, games, fan, kept, self._values(self.net, kept), best)
             self._launch(kernels.finish, games, mode, recording, turn, listing, best)
         return record
 
@@ -96,6 +102,18 @@ class CudaActor:
                 return listing._replace(positions=self.candidates[:used])
             self.candidates = self._empty(torch.int64, 2 * used, self.game.spec.width)
 
+    def _prune(
+        self, games: ParallelGames, fan: int, listing: Listing, pruner: TorchNetwork
+    ) -> Listing:
+        most = len(games.turns) * fan * SELF_PLAY_FILTER.width
+        rows = self._empty(torch.int64, most, self.game.spec.width)
+        kept = Listing(rows, torch.zeros_like(listing.used), torch.empty_like(listing.spans))
+        values = self._values(pruner, listing)
+        self._launch(
+            kernels.prune, games, fan, self.private, listing, values, SELF_PLAY_FILTER, kept
+        )
+        return kept._replace(positions=rows[: int(kept.used)])
+
     def encode(self, positions: torch.Tensor, dtype: torch.dtype = torch.float32) -> Encoded:
         rows = len(positions)
         encoded = Encoded(
@@ -106,10 +124,17 @@ class CudaActor:
         self._launch(kernels.encode, positions, self.private, encoded)
         return encoded
 
-    def _evaluate(self, positions: torch.Tensor) -> torch.Tensor:
-        inputs, possible, _ = self.encode(positions, torch.float16)
-        # Half precision chooses as float32 does; bfloat16 would change some plays.
-        with torch.autocast(self.device.type, torch.float16):
-            outputs = self.net(inputs)
-        premiums = outputs[:, len(self.game.worth) :]
-        return torch.cat([values_of(outputs, possible), premiums], 1)
+    def _values(self, net: TorchNetwork, listing: Listing) -> torch.Tensor:
+        """A row for each candidate: its value, and then any premiums."""
+        values = self._empty(torch.float32, len(listing.positions), net.spec.outputs)
+        outcomes = len(self.game.worth)
+        for rows, out in zip(
+            listing.positions.split(NET_ROWS), values.split(NET_ROWS), strict=True
+        ):
+            inputs, possible, _ = self.encode(rows, torch.float16)
+            # Half precision chooses as float32 does; bfloat16 would change some plays.
+            with torch.autocast(self.device.type, torch.float16):
+                outputs = net(inputs)
+            out[:, :outcomes] = values_of(outputs, possible)
+            out[:, outcomes:] = outputs[:, outcomes:]
+        return values

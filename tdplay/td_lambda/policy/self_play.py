@@ -68,18 +68,22 @@ class _Draws(NamedTuple):
     rolls: np.ndarray  # (games,): fractions, for `outcome_at`
 
 
+def new_games(game: Game, count: int) -> PolicyGames:
+    return PolicyGames(
+        np.tile(steps.start(game), (count, 1)),
+        np.zeros((count, slots_of(game)), np.float32),
+        np.zeros(count, np.int64),
+        np.zeros((count, game.spec.max_turns + 1), np.int64),
+    )
+
+
 class SelfPlay:
-    def __init__(self, net: PolicyNet, settings: PolicySettings) -> None:
-        self.net, self.game, self.settings = net, net.game, settings
+    """One thread's share of the games, which it changes in place."""
+
+    def __init__(self, net: PolicyNet, settings: PolicySettings, games: PolicyGames) -> None:
+        self.net, self.game, self.settings, self.games = net, net.game, settings, games
         self.start = steps.start(self.game)
         self.buffers = steps.move_buffer(self.game), steps.move_buffer(self.game)
-        count, spec = settings.parallel_games, self.game.spec
-        self.games = PolicyGames(
-            np.tile(self.start, (count, 1)),
-            np.zeros((count, slots_of(self.game)), np.float32),
-            np.zeros(count, np.int64),
-            np.zeros((count, spec.max_turns + 1), np.int64),
-        )
 
     def play(self, generator: np.random.Generator, turns: int = HORIZON) -> tuple[Targets, int]:
         """Play on in every game. Gives (turns * games, ...) targets, and how many games ended."""

@@ -8,18 +8,29 @@ from torch.nn import functional
 
 from tdplay.core.errors import InputError, option
 from tdplay.core.files import Tensors
+from tdplay.core.nets.devices import Graphed, own_stream
 from tdplay.core.nets.models import Model
 from tdplay.core.nets.torch_networks import TorchNetwork
-from tdplay.core.nets.torch_threads import one_torch_thread
+from tdplay.core.nets.torch_threads import TorchThreads, one_torch_thread
 from tdplay.core.replay import Column
 from tdplay.games.protocol import Game
+from tdplay.games.python_rules import PythonGame
 from tdplay.games.registry import game_for_policy
-from tdplay.search.policy_net import PolicyNet, points_of, policy_spec
+from tdplay.search.policy_net import PolicyNet, open_policy_net, points_of, policy_spec
+from tdplay.search.torch_policy import TorchPolicyNet
 from tdplay.td_lambda.batched import BatchedTrainer, Round
-from tdplay.td_lambda.policy.self_play import HORIZON, NO_MOVE, SelfPlay
+from tdplay.td_lambda.policy.self_play import (
+    HORIZON,
+    NO_MOVE,
+    PolicyGames,
+    SelfPlay,
+    Targets,
+    new_games,
+)
 from tdplay.td_lambda.settings import PolicySettings, StepSize
 
-REPLAY_ROUNDS = 40
+REPLAY_ROUNDS, REPLAY_BATCHES = 40, 640  # the window is the smaller
+LEAST_GPU_GAMES = 512  # of one thread; fewer would leave the GPU waiting for Python
 DISTILLING_ROUNDS = 100
 OWNERSHIP_WEIGHT, LEAD_WEIGHT, SPREAD_WEIGHT = 0.25, 0.015, 0.1  # the policy's is 1
 RESULT_WEIGHT = 4.0  # the least for all points together, as when the result is the only one
@@ -28,24 +39,38 @@ SPREAD_FLOOR = 0.5  # points; keeps settled positions from ruling the spread's l
 
 
 class PolicyTrainer(BatchedTrainer):
+    settings: PolicySettings
+
     @one_torch_thread()
     def __init__(self, game: Game, settings: PolicySettings, step_size: StepSize) -> None:
         if game.players != 2:
             raise InputError(f"a policy net needs two players, and {game.spec.name} has one")
-        spec = policy_spec(game, settings.channels, settings.blocks, settings.hidden)
+        spec = policy_spec(
+            game, settings.channels, settings.blocks, settings.hidden, settings.pooling
+        )
         columns = {
             "position": Column((game.spec.width,), torch.int64),
             "moves": Column((settings.candidates,), torch.int16),
             "policy": Column((settings.candidates,), torch.float16),
             "ownership": Column((points_of(game),), torch.float16),
         }
-        window = REPLAY_ROUNDS * HORIZON * settings.parallel_games
+        round_ = HORIZON * settings.parallel_games
+        window = min(REPLAY_ROUNDS * round_, max(round_, REPLAY_BATCHES * settings.batch))
         super().__init__(game, settings, step_size, {"main": spec}, columns, window)
-        module = self.nets["main"]
-        _scale_for_depth(module)
-        self.net = PolicyNet(game, module, self.device, settings.threads)
-        self.self_play = SelfPlay(self.net, settings)
-        SelfPlay(self.net, settings).play(np.random.default_rng(0), turns=1)  # compiles
+        _scale_for_depth(self.nets["main"])
+        self.net = TorchPolicyNet(game, self.nets["main"], self.device)
+        self.games = new_games(game, settings.parallel_games)
+        self._teacher: PolicyNet | None = None
+        self._learners = TorchThreads(settings.threads, self.device)
+        # The rules run on the CPU, whatever the device. Rules in Python would queue for the GIL.
+        threads = 1 if isinstance(game, PythonGame) else settings.threads
+        self._hosts = TorchThreads(threads, torch.device("cpu"))
+        self._batch: dict[str, torch.Tensor] = {}
+        self._loss = torch.zeros((), device=self.device)
+        self._update = Graphed(self._learn_from_batch, self.generator)
+        spare = SelfPlay(self._playing_net(), settings, new_games(game, 1))
+        spare.play(self._random(0), turns=1)  # compiles, off the clock
+        self.net.inputs(spare.games.positions, self.net.symmetries[:1])
 
     @one_torch_thread()
     def start_from(self, initial: Model) -> None:
@@ -58,35 +83,60 @@ class PolicyTrainer(BatchedTrainer):
             own.load(teacher)
             return
         logging.getLogger(__name__).info("Distilling the initial model, which has another shape.")
-        module, own_play = TorchNetwork.from_network(teacher), self.self_play
-        net = PolicyNet(self.net.game, module, self.device, self.settings.threads)
-        self.self_play = SelfPlay(net, own_play.settings)
+        self._teacher = open_policy_net(self.game, teacher, self.settings.device)
         for number in range(DISTILLING_ROUNDS):
             self.step(number / DISTILLING_ROUNDS, left=0)
-        self.self_play = own_play
+        self._teacher = None
+
+    def _playing_net(self) -> PolicyNet:
+        if self.device.type != "cpu":
+            return self._teacher or self.net
+        return self._teacher or open_policy_net(self.game, self.net.module.to_network(), "cpu")
 
     def play(self, progress: float) -> Round:
-        targets, ended = self.self_play.play(self._random(self.replay.written))
-        rows = {name: torch.from_numpy(column) for name, column in targets._asdict().items()}
-        return Round(rows, ended, self.settings.reuse)
+        net = self._playing_net()
+
+        def play_share(rows: slice) -> tuple[Targets, int]:
+            games = PolicyGames(*(array[rows] for array in self.games))
+            with own_stream(self.device):
+                random = self._random(self.replay.written, rows.start)
+                return SelfPlay(net, self.settings, games).play(random)
+
+        least = LEAST_GPU_GAMES if self.device.type == "cuda" else 1
+        shares = self._hosts.shards(self.settings.parallel_games, least)
+        targets, ended = zip(*self._hosts.map(play_share, shares), strict=True)
+        columns = (torch.from_numpy(np.concatenate(parts)) for parts in zip(*targets, strict=True))
+        rows = dict(zip(Targets._fields, columns, strict=True))
+        return Round(rows, sum(ended), self.settings.reuse)
 
     def update(self) -> torch.Tensor:
-        size = self.settings.batch
-        batch = self.replay.sample(size, self.generator)
-        batch["orders"] = torch.from_numpy(self.net.random_orders(size, self._random(self.updates)))
+        batch = self.replay.sample(self.settings.batch, self.generator)
+        positions = batch.pop("position").cpu().numpy()
+        orders = self.net.random_orders(len(positions), self._random(self.updates))
+        inputs = self._hosts.map(
+            lambda rows: self.net.inputs(positions[rows], orders[rows]),
+            self._hosts.shards(len(positions), 256),
+        )
+        batch |= {"inputs": torch.cat(inputs), "orders": torch.from_numpy(orders).to(self.device)}
+        for name, column in batch.items():  # a CUDA graph reads the same tensors every time
+            self._batch.setdefault(name, column).copy_(column)
+        self._update()
+        return self._loss
 
+    def _learn_from_batch(self) -> None:
         def shard_loss(rows: slice) -> tuple[torch.Tensor, torch.Tensor]:
-            losses = self.losses({name: column[rows] for name, column in batch.items()})
+            losses = self.losses({name: column[rows] for name, column in self._batch.items()})
             return torch.stack(losses).sum(), losses[0].detach()
 
-        reported = self.net.threads.backward(shard_loss, size, list(self.net.module.parameters()))
+        weights = list(self.net.module.parameters())
+        reported = self._learners.backward(shard_loss, self.settings.batch, weights)
         for optimiser in self.optimisers["main"]:
             optimiser.step()
-        return torch.stack(reported).mean()
+        self._loss.copy_(torch.stack(reported).mean())
 
     def losses(self, batch: dict[str, torch.Tensor]) -> list[torch.Tensor]:
         moves, ownership = batch["moves"].long(), batch["ownership"].float()
-        outputs = self.net.outputs(batch["position"].cpu().numpy(), batch["orders"].numpy())
+        outputs = self.net.outputs(batch["inputs"], batch["orders"])
         # Only the candidates were compared, so only their odds against each other are taught.
         logits = outputs.logits.gather(1, moves.clamp(min=0)).masked_fill(moves == NO_MOVE, -1e4)
         point_loss = functional.binary_cross_entropy_with_logits(
@@ -102,17 +152,17 @@ class PolicyTrainer(BatchedTrainer):
         ]
 
     def state(self) -> Tensors:
-        games = self.self_play.games._asdict()
+        games = self.games._asdict()
         return super().state() | {f"games/{name}": rows.copy() for name, rows in games.items()}
 
     def restore(self, state: Tensors) -> None:
         super().restore(state)
-        for name, rows in self.self_play.games._asdict().items():
+        for name, rows in self.games._asdict().items():
             rows[:] = state[f"games/{name}"]
 
-    def _random(self, counter: int) -> np.random.Generator:
-        """Seeded by a counter that is saved anyway, so a resumed run draws the same numbers."""
-        return np.random.default_rng([self.seed, counter])
+    def _random(self, *counters: int) -> np.random.Generator:
+        """Seeded by counters that are saved anyway, so a resumed run draws the same numbers."""
+        return np.random.default_rng([self.seed, *counters])
 
 
 @torch.no_grad()
