@@ -10,9 +10,9 @@ import hashlib
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
-import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
@@ -29,6 +29,8 @@ NEEDS = {
 }
 # A test is skipped without its extra. Tests use the CUDA compiler even where there is no GPU.
 TESTED_EXTRAS = ["peers", *NEEDS]
+GNUBG_NN_PYTHONS = [f"python3.{minor}" for minor in (13, 12, 11, 10)]
+QUIET_INSTALL = ["install", "--quiet", "--disable-pip-version-check"]
 LINTERS = ["ruff check", "ruff format --check", "mypy", "lint-imports"]
 
 
@@ -38,9 +40,14 @@ def stamp(kind: str, extra: str) -> Path:
     return VENV / f"{kind}-{extra or 'tdplay'}-{hashlib.sha256(recipe).hexdigest()[:12]}"
 
 
+def make_venv(python: str, folder: Path, *options: str) -> bool:
+    command = [python, "-m", "venv", *options, str(folder)]
+    return not subprocess.run(command, cwd=ROOT, capture_output=True).returncode
+
+
 def pip_install(extra: str, *options: str) -> bool:
     print(f"Installing {extra or 'tdplay'} into {VENV}. This is done once.", file=sys.stderr)
-    pip = [BIN / "python", "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+    pip = [BIN / "python", "-m", "pip", *QUIET_INSTALL]
     wanted = ["-c", PINS.name, "-e", f".[{extra}]" if extra else "."]
     # Standard output is kept for the command's own results.
     if subprocess.run([*pip, *options, *wanted], cwd=ROOT, stdout=sys.stderr).returncode:
@@ -52,7 +59,10 @@ def pip_install(extra: str, *options: str) -> bool:
 def install(needed: list[str], welcome: list[str]) -> None:
     """The `welcome` extras are tried once, with no compiler, and a failure stops nothing."""
     if not stamp("installed", "").exists():
-        venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
+        # Some extras have no build for a later Python than this one.
+        best = shutil.which(f"python{(ROOT / '.python-version').read_text().strip()}")
+        if not any(make_venv(python, VENV) for python in (best, sys.executable) if python):
+            sys.exit(f"{VENV} could not be made: `{sys.executable} -m venv` fails.")
     for extra in ["", *needed]:
         if not (stamp("installed", extra).exists() or pip_install(extra)):
             sys.exit("The installation failed: see pip's message above.")
@@ -61,6 +71,18 @@ def install(needed: list[str], welcome: list[str]) -> None:
         if not (tried or pip_install(extra, "--only-binary", ":all:")):
             print(f"Going on without the {extra} extra.", file=sys.stderr)
             stamp("failed", extra).touch()
+    if "peers" in needed or ("peers" in welcome and not stamp("tried", "gnubg-nn").exists()):
+        install_gnubg_nn()
+
+
+def install_gnubg_nn() -> None:
+    """It has no build for our Python, so it gets an older one, if this machine has any."""
+    stamp("tried", "gnubg-nn").touch()
+    inside, folders = VENV / "gnubg-nn", os.get_exec_path()
+    found = (shutil.which(name, path=folder) for name in GNUBG_NN_PYTHONS for folder in folders)
+    if any(make_venv(python, inside, "--without-pip") for python in found if python):
+        pip = [BIN / "python", "-m", "pip", "--python", inside, *QUIET_INSTALL]
+        subprocess.run([*pip, "-c", PINS.name, "--pre", "gnubg-nn"], cwd=ROOT, stdout=sys.stderr)
 
 
 def install_by_name(extras: list[str]) -> None:
@@ -74,8 +96,8 @@ def install_by_name(extras: list[str]) -> None:
 
 
 def main(arguments: list[str]) -> int:
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("tdplay needs Python 3.11 or newer.")
+    if sys.version_info < (3, 14):
+        sys.exit("tdplay needs Python 3.14 or newer.")
     if arguments[:1] == ["install"]:
         install_by_name(arguments[1:])
         return 0

@@ -4,6 +4,7 @@
 """
 
 import argparse
+import json
 import tempfile
 import time
 from dataclasses import replace
@@ -20,6 +21,8 @@ from tdplay.core.nets.models import SHIPPED_MODELS, Network
 from tdplay.core.nets.torch_networks import TorchNetwork
 from tdplay.core.workers import Workers
 from tdplay.engines.boards import gnu_boards
+from tdplay.engines.process import EngineProcess
+from tdplay.engines.programs import gnubg_nn_python
 from tdplay.games import steps
 from tdplay.games.backgammon.board import Board
 from tdplay.games.backgammon.rules import ROLLS
@@ -30,6 +33,13 @@ from tdplay.selfplay.agent import load_agent
 from tdplay.td_lambda.deep.actors import CpuActor
 
 GPU_SETTINGS = {"device": "cuda", "batch": 8192, "parallel_games": 32768, "alpha": 0.004}
+PEER_DECISIONS = """
+import json, sys, gnubg_nn
+asked = json.loads(input())
+print(flush=True)
+for _ in sys.stdin:
+    print(len([gnubg_nn.best_move(*question) for question in asked]), flush=True)
+"""
 
 
 @kernel
@@ -63,8 +73,6 @@ def fresh_decisions(greedy: Greedy, count: int) -> tuple[np.ndarray, np.ndarray]
 
 def decisions(options: argparse.Namespace) -> None:
     """Decisions a second on one thread, by CPU time, beside gnubg-nn's `best_move`."""
-    import gnubg_nn
-
     greedy = greedy_of(options.model)
     positions, chances = fresh_decisions(greedy, 20_000)
     afters, pairs = np.empty_like(positions), list(zip(positions, chances.tolist(), strict=True))
@@ -72,12 +80,20 @@ def decisions(options: argparse.Namespace) -> None:
     agent = load_agent(GAME, f"{options.model}:ply=1")
     for pair in pairs:  # loads its kernels and the bear-off table
         agent.best(*pair)
+    peer = EngineProcess([gnubg_nn_python(), "-c", PEER_DECISIONS], "gnubg-nn")
+    peer.send(json.dumps(asked))
+    peer.read_line()
+
+    def peers_turn() -> int:
+        peer.send("")
+        return int(peer.read_line())
+
     contenders = {
         "tdplay, as in a match": lambda: choose_all(GAME, greedy, positions, chances, afters),
         "tdplay, a Python call each": lambda: len([agent.best(*pair) for pair in pairs]),
-        "gnubg-nn": lambda: len([gnubg_nn.best_move(*question) for question in asked]),
+        "gnubg-nn": peers_turn,
     }
-    race(contenders, "decisions", 4, 0.3, time.process_time)
+    race(contenders, "decisions", 4, 0.3, lambda: time.process_time() + peer.cpu_seconds())
 
 
 def loss(options: argparse.Namespace) -> None:

@@ -14,8 +14,7 @@ import tdplay
 from benchmarks.labelled import GAME, equities
 from tdplay.core.nets.torch_networks import TorchNetwork
 from tdplay.core.workers import Workers
-from tdplay.engines.boards import gnu_boards
-from tdplay.engines.gnubg_library import cubeless_equities
+from tdplay.engines.programs import GnubgNets
 from tdplay.engines.sage_script import sage_board
 from tdplay.games.backgammon.board import Board
 from tdplay.games.backgammon.rules import BAR, OFF, is_race
@@ -71,7 +70,7 @@ def main() -> None:
     sage = BgBotAnalyzer(eval_level="2ply", cubeful=False, parallel_threads=1)
     # Open Sage values a position for the side that has just moved.
     sages = [-sage.post_move_analytics(sage_board(*b.flipped())).cubeless_equity for b in boards]
-    peers = np.array([sages, cubeless_equities(gnu_boards(positions), ply=2)])
+    peers = np.array([sages, GnubgNets(GAME, {"timeout": "3600"}).equities(positions, ply=2)])
     agreed = np.ptp(peers, axis=0) < AGREEMENT
     gaps, families = np.abs(own - peers.mean(0)), np.array(list(map(family_of, boards)))
     print(

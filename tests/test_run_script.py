@@ -17,12 +17,12 @@ def script(repository, tmp_path, monkeypatch):
     module.VENV, module.installed, module.started, module.broken = tmp_path, [], [], set()
 
     def run(command, **_):
-        (module.installed if "pip" in command else module.started).append(command[-1])
+        if "venv" not in command and "gnubg-nn" not in command:
+            (module.installed if "pip" in command else module.started).append(command[-1])
         return SimpleNamespace(returncode=int(command[-1] in module.broken))
 
     module.subprocess = SimpleNamespace(run=run, list2cmdline=shlex.join)
-    module.venv = SimpleNamespace(create=lambda *_, **__: None)
-    module.os = SimpleNamespace(name=os.name, environ={}, execv=lambda *_: None)
+    module.os = SimpleNamespace(name=os.name, environ={}, execv=lambda *_: None, get_exec_path=list)
     return module
 
 
@@ -73,11 +73,11 @@ def project(repository):
 @pytest.mark.parametrize(
     ("python", "system", "machine", "peers"),
     [
-        ("3.11", "linux", "x86_64", "gnubg-nn bgsage open_spiel"),
-        ("3.13", "darwin", "arm64", "gnubg-nn bgsage open_spiel"),
-        ("3.13", "win32", "AMD64", "gnubg-nn bgsage open_spiel"),
         ("3.14", "linux", "x86_64", "bgsage open_spiel"),
-        ("3.11", "linux", "aarch64", "open_spiel"),
+        ("3.14", "darwin", "arm64", "bgsage open_spiel"),
+        ("3.14", "win32", "AMD64", "bgsage open_spiel"),
+        ("3.14", "linux", "aarch64", "open_spiel"),
+        ("3.15", "linux", "x86_64", ""),
     ],
 )
 def test_a_peer_is_asked_for_only_where_it_has_a_wheel(project, python, system, machine, peers):

@@ -4,14 +4,12 @@ import contextlib
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import typer
 
 from tdplay.cli.output import note
 from tdplay.core.progress import Listener, Progress, stop_requests
-
-Result = TypeVar("Result")
 
 
 @contextlib.contextmanager
@@ -44,7 +42,7 @@ def progress_bar(label: str) -> Iterator[Listener]:
             bar.close()
 
 
-def run_stoppably(
+def run_stoppably[Result](
     label: str, work: Callable[[Listener], Result], show_result: Callable[[Result], None]
 ) -> None:
     """Ctrl-C ends the work early, and the command exits once the result so far is shown."""

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import typer
 
@@ -11,7 +11,6 @@ from tdplay.cli.progress import progress_bar
 from tdplay.core.errors import InputError, require
 from tdplay.core.runs.loop import TrainingListener, TrainingProgress
 
-Result = TypeVar("Result")
 OutOption = Annotated[Path | None, typer.Option(help="Default: a new folder in runs/.")]
 ResumeOption = Annotated[
     Path | None, typer.Option(help="Carry this run on; a larger total length extends it.")
@@ -22,7 +21,7 @@ PauseOption = Annotated[
 TensorboardFlag = Annotated[bool, typer.Option(help="Also log to the run's tensorboard/.")]
 
 
-def train_or_resume(
+def train_or_resume[Result](
     train: Callable[..., Result],
     carry_on: Callable[..., Result],
     game: str | None,

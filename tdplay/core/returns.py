@@ -3,17 +3,17 @@
 Torch is not imported here, so the rules use only what both libraries spell alike.
 """
 
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 if TYPE_CHECKING:
     import torch
 
-Array = TypeVar("Array", np.ndarray, "torch.Tensor")
 
-
-def discounted_sums(terms: Array, factors: Array, tail: Any = 0.0) -> Array:
+def discounted_sums[Array: (np.ndarray, "torch.Tensor")](
+    terms: Array, factors: Array, tail: Any = 0.0
+) -> Array:
     """G[t] = terms[t] + factors[t] * G[t + 1], where G past the last step is `tail`.
 
     `terms` is (time, ...) of floats, and `factors[t]` and `tail` broadcast against `terms[t]`.
@@ -25,7 +25,9 @@ def discounted_sums(terms: Array, factors: Array, tail: Any = 0.0) -> Array:
     return sums
 
 
-def lambda_returns(targets: Array, reached: Array, factors: Array) -> Array:
+def lambda_returns[Array: (np.ndarray, "torch.Tensor")](
+    targets: Array, reached: Array, factors: Array
+) -> Array:
     """G[t] = targets[t] + factors[t] * (G[t + 1] - reached[t]); the last step is its target.
 
     A target is r + γ v(s'), `reached` is v(s') for the move that was played, and a factor is γλ,

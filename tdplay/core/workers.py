@@ -6,13 +6,10 @@ import queue
 from collections.abc import Callable, Iterable, Iterator
 from concurrent import futures
 from concurrent.futures import Future
-from typing import Self, TypeVar
+from typing import Self
 
 from tdplay.core.errors import InputError, require
 
-Shared = TypeVar("Shared")
-Piece = TypeVar("Piece")
-Result = TypeVar("Result")
 MAX_THREADS = 1024
 _RAY_TASKS_A_SECOND = 500  # about a quarter of what one driver can hand out
 
@@ -41,7 +38,7 @@ class Workers:
         self.count = threads or allowed_cpus()
         self._pool = futures.ThreadPoolExecutor(self.count)
 
-    def map(
+    def map[Shared, Piece, Result](
         self,
         task: Callable[[Shared, Piece], Result],
         shared: Shared,
@@ -77,7 +74,7 @@ class Workers:
             for future in pending:
                 future.cancel()
 
-    def start(self, job: Callable[[], Result]) -> Future[Result]:
+    def start[Result](self, job: Callable[[], Result]) -> Future[Result]:
         """Run `job` in this process beside later tasks, on a thread that they then go without."""
         future = self._pool.submit(job)
         if self.count == 1 and self.shares_memory:
@@ -87,7 +84,7 @@ class Workers:
     def _ahead(self) -> int:
         return 2 * self.count + 1
 
-    def _submitter(
+    def _submitter[Shared, Piece, Result](
         self, task: Callable[[Shared, Piece], Result], shared: Shared
     ) -> Callable[[Piece], Future[Result]]:
         return lambda piece: self._pool.submit(task, shared, piece)
@@ -117,7 +114,7 @@ class RayWorkers(Workers):
     def _ahead(self) -> int:
         return self.count if self.count < self._cluster.cpus else super()._ahead()
 
-    def _submitter(
+    def _submitter[Shared, Piece, Result](
         self, task: Callable[[Shared, Piece], Result], shared: Shared
     ) -> Callable[[Piece], Future[Result]]:
         return self._cluster.submitter(task, shared)

@@ -1,10 +1,11 @@
-"""GNU Backgammon and Open Sage, each in a process of its own that runs a short script of ours.
+"""GNU Backgammon, `gnubg-nn` and Open Sage, each in a process that runs a short script of ours.
 
 A request is a line of JSON. Its answer is JSON on a line that starts with `ANSWER`.
 """
 
 import functools
 import json
+import os
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,9 +13,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from tdplay.core.errors import InputError, require
 from tdplay.core.settings import Settings, setting
-from tdplay.engines.boards import situation_at, successor_at, successor_by_steps
+from tdplay.engines.boards import gnu_boards, situation_at, successor_at, successor_by_steps
 from tdplay.engines.process import DEFAULT_TIMEOUT, EngineProcess, find_program
 from tdplay.games.backgammon.board import Board
 from tdplay.games.backgammon.situation import Situation
@@ -23,6 +26,8 @@ from tdplay.selfplay.players.protocol import Player, Turn, read_options
 
 ANSWER = "tdplay-answer "
 SCRIPTS = Path(__file__).parent
+# GNU Backgammon's "normal" move filter: which plays are searched deeper than the raw net.
+FILTER_PLAYS, FILTER_MARGIN = 8, 0.16
 
 
 @dataclass(frozen=True)
@@ -32,12 +37,14 @@ class EngineOptions(Settings):
 
 
 class _Program(Player):
-    uses_cube = True
     engine: str
+    deepest = 5
     version: str
 
     def __init__(self, game: Game, options: Mapping[str, str]) -> None:
         self.options = read_options(EngineOptions(), options, self.engine)
+        if (ply := self.options.ply) > self.deepest:
+            raise InputError(f"{self.engine}: ply must be from 1 to {self.deepest}, not {ply}")
 
     def command(self) -> list[str]:
         raise NotImplementedError
@@ -52,17 +59,11 @@ class _Program(Player):
             self._ask("start", Situation())
             self.process.timeout = self.options.timeout
 
-    def doubles(self, situation: Situation) -> bool:
-        return self._ask("cube", situation)["double"]
-
-    def takes(self, situation: Situation) -> bool:
-        return self._ask("cube", situation)["take"]
-
-    def _ask_play(self, turn: Turn) -> Any:
-        return self._ask("play", situation_at(turn))
-
     def _ask(self, question: str, situation: Situation) -> Any:
-        self.process.send(json.dumps({"ask": question, "ply": self.options.ply, **vars(situation)}))
+        return self._send({"ask": question, "ply": self.options.ply, **vars(situation)})
+
+    def _send(self, request: dict[str, Any]) -> Any:
+        self.process.send(json.dumps(request))
         while not (line := self.process.read_line()).startswith(ANSWER):
             pass
         return json.loads(line.removeprefix(ANSWER))
@@ -80,7 +81,20 @@ class _Program(Player):
             self.process.close()
 
 
-class Gnubg(_Program):
+class _ProgramWithCube(_Program):
+    uses_cube = True
+
+    def doubles(self, situation: Situation) -> bool:
+        return self._ask("cube", situation)["double"]
+
+    def takes(self, situation: Situation) -> bool:
+        return self._ask("cube", situation)["take"]
+
+    def _ask_play(self, turn: Turn) -> Any:
+        return self._ask("play", situation_at(turn))
+
+
+class Gnubg(_ProgramWithCube):
     """With its default move filters and pruning nets: at `ply=3` it is its "world class"."""
 
     engine = "gnubg"
@@ -92,7 +106,7 @@ class Gnubg(_Program):
     def command(self) -> list[str]:
         program = find_program(
             "gnubg-cli" if sys.platform == "win32" else "gnubg",
-            advice="install GNU Backgammon (apt install gnubg), or use the player gnubg-nn",
+            advice="install GNU Backgammon (apt install gnubg)",
         )
         return [program, "--tty", "--quiet", "--no-rc", f"--python={SCRIPTS / 'gnubg_script.py'}"]
 
@@ -110,13 +124,11 @@ def _gnubg_version(program: str) -> str:
         process.close()
 
 
-class Sage(_Program):
-    engine = "sage"
+class Sage(_ProgramWithCube):
+    engine, deepest = "sage", 4
 
     def __init__(self, game: Game, options: Mapping[str, str]) -> None:
         super().__init__(game, options)
-        if self.options.ply > 4:
-            raise InputError(f"sage: ply must be from 1 to 4, not {self.options.ply}")
         require("bgsage", "peers")
         self.version = version("bgsage")
 
@@ -126,3 +138,41 @@ class Sage(_Program):
     def choose(self, turn: Turn) -> int:
         after = Board(*map(tuple, self._ask_play(turn))).flipped()
         return successor_at(turn, after.position().tolist(), self.name)
+
+
+def gnubg_nn_python() -> str:
+    """The package has no build for our own Python, so it has an environment inside ours."""
+    inside = Path(sys.prefix, "gnubg-nn", "Scripts/python.exe" if os.name == "nt" else "bin/python")
+    return find_program(
+        os.environ.get("TDPLAY_GNUBG_NN") or str(inside),
+        advice="install gnubg-nn in Python 3.10 to 3.13, and set TDPLAY_GNUBG_NN to that Python",
+    )
+
+
+class GnubgNets(_Program):
+    """Plays for the best cubeless equity. The package's own chooser assumes a match score."""
+
+    engine, deepest = "gnubg-nn", 4
+
+    def __init__(self, game: Game, options: Mapping[str, str]) -> None:
+        super().__init__(game, options)
+        self._python = gnubg_nn_python()
+
+    @functools.cached_property
+    def version(self) -> str:  # type: ignore[override]
+        return self._send({})["version"]
+
+    def command(self) -> list[str]:
+        return [self._python, "-I", str(SCRIPTS / "gnubg_nn_script.py")]
+
+    def equities(self, positions: np.ndarray, ply: int) -> np.ndarray:
+        """Cubeless points for the side on roll in each."""
+        return np.array(self._send({"boards": gnu_boards(positions), "ply": ply})["equities"])
+
+    def choose(self, turn: Turn) -> int:
+        losses = self.equities(turn.successors, ply=1)
+        ranked = losses.argsort(stable=True)[:FILTER_PLAYS]
+        kept = ranked[losses[ranked] <= losses.min() + FILTER_MARGIN]
+        if self.options.ply == 1 or len(kept) == 1:
+            return int(kept[0])
+        return int(kept[self.equities(turn.successors[kept], self.options.ply).argmin()])

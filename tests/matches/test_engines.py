@@ -1,4 +1,5 @@
 import contextlib
+import json
 import subprocess
 import sys
 import time
@@ -10,10 +11,14 @@ import pytest
 import tdplay
 from tdplay import InputError
 from tdplay.engines import programs
+from tdplay.engines.boards import gnu_boards, successor_by_steps
 from tdplay.engines.process import EngineProcess
+from tdplay.engines.programs import gnubg_nn_python
+from tdplay.games import steps
 from tdplay.games.backgammon.board import Board, chance_of
 from tdplay.games.backgammon.ids import Owner
 from tdplay.games.backgammon.notation import format_play
+from tdplay.games.backgammon.rules import ROLLS
 from tdplay.games.backgammon.situation import Situation
 from tdplay.selfplay.players.protocol import PlayerFault, Turn
 
@@ -146,6 +151,24 @@ def test_engines_make_the_undisputed_openings_and_crush_random_play(spec):
 def test_pubeval_plays_legally_and_beats_random_play():
     result = tdplay.match(BACKGAMMON, installed("pubeval"), "random", 60, seed=1, luck=False)
     assert result.share > 0.9 and not result.faults
+
+
+def test_pubeval_chooses_as_the_one_in_gnubg_nn_does():
+    installed("gnubg-nn")
+    player, random, turns = installed("pubeval"), np.random.default_rng(1), []
+    position = start = Situation().position()
+    for chance in random.integers(len(ROLLS), size=1500).tolist():
+        chance = chance % len(steps.chances(BACKGAMMON, position))
+        turns.append(turn := Turn.at(BACKGAMMON, position, chance))
+        position = turn.successors[player.choose(turn)]
+        position = start if steps.result(BACKGAMMON, position) >= 0 else position
+    script = "import json, gnubg_nn as g; q = json.loads(input())\n"
+    script += "print([list(g.pub_best_move(*question)) for question in q])"
+    turns = [turn for turn in turns if len(turn.moves) > 1]
+    asked = json.dumps([(gnu_boards(turn.position), *ROLLS[turn.chance]) for turn in turns])
+    answers = subprocess.check_output([gnubg_nn_python(), "-c", script], input=asked, text=True)
+    for turn, points in zip(turns, json.loads(answers), strict=True):
+        assert player.choose(turn) == successor_by_steps(turn, [p + 1 for p in points], "peer")
 
 
 @pytest.mark.parametrize("spec", ["gnubg", "sage"])

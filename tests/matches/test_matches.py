@@ -75,8 +75,7 @@ def test_luck_adjustment_is_unbiased_even_with_a_judge_that_knows_nothing(weak):
 
 
 def test_a_good_judge_narrows_the_interval():
-    pytest.importorskip("gnubg_nn")
-    result = cubeless("default:ply=1", "gnubg-nn", 60)
+    result = cubeless("default:ply=1", "pubeval", 60)
     assert result.judge == "default" and not result.faults
     assert result.margin < (result.raw_interval[1] - result.raw_interval[0]) / 2 / 2.5
     assert result.raw_interval[0] < result.score < result.raw_interval[1]

@@ -9,7 +9,7 @@ a rare position is an error and not a write to other memory.
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
 import numba
 import numpy as np
@@ -19,9 +19,6 @@ from tdplay.core.jit import numba_internals
 from tdplay.core.jit.kernel_cache import KernelCache
 from tdplay.core.jit.numba_internals import class_of
 from tdplay.core.jit.source_digests import is_ours
-
-Function = TypeVar("Function", bound=Callable[..., Any])
-Class = TypeVar("Class", bound=type)
 
 # Every fast-math freedom but those that break infinities and NaNs.
 _ARITHMETIC: dict[str, Any] = {
@@ -64,7 +61,7 @@ def compile_for_cuda_too() -> None:
         definition(_TARGETS[-1])
 
 
-def _helper(function: Function, inlined: bool) -> Function:
+def _helper[Function: Callable[..., Any]](function: Function, inlined: bool) -> Function:
     def register(target: Target) -> None:
         options = target.inlined if inlined else target.routine
         options = options if is_ours(function.__module__) else options | target.checked
@@ -76,24 +73,24 @@ def _helper(function: Function, inlined: bool) -> Function:
     return function
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A compiled entry point for Python: cached on disk, and free of the GIL while it runs."""
     dispatcher = numba.njit(nogil=True, **numba_internals.NO_C_WRAPPER, **_OPTIONS)(function)
     numba_internals.cache_in(KernelCache(function), dispatcher)
     return cast(Function, dispatcher)
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """A small helper that is compiled into each kernel that calls it, and is plain Python else."""
     return _helper(function, inlined=True)
 
 
-def routine(function: Function) -> Function:
+def routine[Function: Callable[..., Any]](function: Function) -> Function:
     """Like `inline`, for a helper that is too large to copy into each caller."""
     return _helper(function, inlined=False)
 
 
-def operations(interface: Class) -> Class:
+def operations[Class: type](interface: Class) -> Class:
     """Let kernels use a Protocol's methods and properties on any NamedTuple that has them.
 
     Each is chosen when the kernel is compiled, so generic code costs nothing at run time. A
@@ -107,7 +104,7 @@ def operations(interface: Class) -> Class:
     return interface
 
 
-def optional_operations(defaults: Class) -> Class:
+def optional_operations[Class: type](defaults: Class) -> Class:
     """Like `operations`; this class's own methods serve a NamedTuple that lacks them."""
     for name, member in vars(defaults).items():
         if not name.startswith("_"):

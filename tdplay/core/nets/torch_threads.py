@@ -9,14 +9,11 @@ import contextlib
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import torch
 
 from tdplay.core.workers import allowed_cpus
 
-Piece = TypeVar("Piece")
-Result = TypeVar("Result")
 LEAST_ROWS = 16  # of a shard; with fewer, Python's own work outweighs the arithmetic
 
 
@@ -52,7 +49,9 @@ class TorchThreads:
             slice(*ends) for ends in itertools.pairwise(rows * i // count for i in range(count + 1))
         ]
 
-    def map(self, task: Callable[[Piece], Result], pieces: Iterable[Piece]) -> list[Result]:
+    def map[Piece, Result](
+        self, task: Callable[[Piece], Result], pieces: Iterable[Piece]
+    ) -> list[Result]:
         """`task` of each piece, side by side."""
         task = one_torch_thread()(task)
         first, *rest = pieces
@@ -60,7 +59,7 @@ class TorchThreads:
             futures = [self._pool.submit(task, piece) for piece in rest]
             return [task(first), *(future.result() for future in futures)]
 
-    def backward(
+    def backward[Result](
         self,
         loss_of: Callable[[slice], tuple[torch.Tensor, Result]],
         rows: int,

@@ -1,6 +1,5 @@
 """Backgammon's family: its presets, levels, opponents and notation."""
 
-import importlib.util
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -133,13 +132,13 @@ FAMILY = _Backgammon(
     presets=PRESETS,
     levels={name: level.spec for name, level in LEVELS.items()},
     engines={
-        "pubeval": "tdplay.engines.gnubg_library:Pubeval",
-        "gnubg-nn": "tdplay.engines.gnubg_library:GnubgNets",
+        "pubeval": "tdplay.engines.pubeval:Pubeval",
+        "gnubg-nn": "tdplay.engines.programs:GnubgNets",
         "gnubg": "tdplay.engines.programs:Gnubg",
         "sage": "tdplay.engines.programs:Sage",
     },
     hint_player="default:ply=3",
-    baseline="pubeval" if importlib.util.find_spec("gnubg_nn") else "random",
+    baseline="pubeval",
     longest_match=MAX_MATCH_LENGTH,
     openspiel_name="backgammon(scoring_type=full_scoring)",
 )

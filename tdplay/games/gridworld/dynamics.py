@@ -1,6 +1,6 @@
 """A world as arrays: for each state and action, what can follow, how likely, and what it pays."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from tdplay.core.jit.compiler import inline, kernel
 from tdplay.core.randomness import draw
 
 # In a kernel `int()` leaves a uint32 unsigned, so numpy's types set an index's sign and width.
-Index: TypeAlias = Any
+type Index = Any
 
 
 class Dynamics(NamedTuple):

@@ -4,7 +4,7 @@ import hashlib
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,6 @@ if TYPE_CHECKING:
     from tdplay.games.backgammon.situation import Situation
 
 DECISIONS, SECONDS, CPU_SECONDS = range(3)  # in a row of a player's thinking
-Question = TypeVar("Question")
-Answer = TypeVar("Answer")
 
 
 class Stopped(Exception):
@@ -66,7 +64,9 @@ class TimedPlayer(Player):
         began = self._engine_began
         return 0.0 if began is None else self.player.engine_cpu_seconds() - began
 
-    def _ask(self, question: Callable[[Question], Answer], about: Question) -> Answer:
+    def _ask[Question, Answer](
+        self, question: Callable[[Question], Answer], about: Question
+    ) -> Answer:
         began, cpu_began = clocks_without_compiling()
         answer = self._guarded(question, about)
         ended, cpu_ended = clocks_without_compiling()
@@ -87,7 +87,9 @@ class TimedPlayer(Player):
             raise Forfeit(self, None)
         return int(choice)
 
-    def _guarded(self, question: Callable[[Question], Answer], about: Question) -> Answer:
+    def _guarded[Question, Answer](
+        self, question: Callable[[Question], Answer], about: Question
+    ) -> Answer:
         try:
             if not self.stop.is_set():
                 return question(about)

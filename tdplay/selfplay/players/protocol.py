@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import json
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 
 RESIGN = -1
 History = Sequence[int] | np.ndarray  # the `history_key` of each earlier position
-Options = TypeVar("Options", bound=Settings)
 
 
 class PlayerFault(InputError):
@@ -192,7 +191,9 @@ def identity_of(player: Player) -> dict[str, Any]:
         player.close()
 
 
-def read_options(defaults: Options, options: Mapping[str, str], player: str) -> Options:
+def read_options[Options: Settings](
+    defaults: Options, options: Mapping[str, str], player: str
+) -> Options:
     """`defaults` with the options that were typed after a player's name."""
     names = [field.name for field in dataclasses.fields(defaults)]
     for name in options:
