@@ -38,7 +38,7 @@ AsciiFlag = Annotated[bool, typer.Option("--ascii", help="Draw in plain ASCII.")
 _SUFFIXES = (".mat", ".txt", ".sgf", ".xg", ".bgf")
 
 PLAYER_HELP = (
-    "default, a model or run folder, random, pubeval, gnubg, gnubg-nn, sage, gnugo, "
+    "default, a model or run folder, random, pubeval, gnubg, gnubg-nn, sage, gnugo, katago, "
     "mcts, openspiel-mcts or gtp:COMMAND. Options follow a colon, as in default:ply=3."
 )
 Command = Callable[..., None]

@@ -2,10 +2,12 @@
 
 import contextlib
 import functools
+import hashlib
 import os
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
 from tdplay.core.errors import InputError
@@ -27,6 +29,13 @@ class GtpSettings(Settings):
 @dataclass(frozen=True)
 class GnuGoSettings(GtpSettings):
     level: int = setting(10, "GNU Go's strength.", high=20)
+
+
+@dataclass(frozen=True)
+class KataGoSettings(GtpSettings):
+    model: str | None = setting(None, "Its net's file. Default: the one that KataGo finds.")
+    visits: int | None = setting(None, "Visits a move; 1 is the raw policy.", low=1, high=1e9)
+    time: float | None = setting(None, "Seconds a move.", low=0.001, high=86_400)
 
 
 class GtpEngine(Player):
@@ -127,3 +136,27 @@ class GnuGo(GtpEngine):
     def _commands(self, turn: Turn) -> list[str]:
         commands = super()._commands(turn)
         return [*commands[:3], f"set_random_seed {self._seed}", *commands[3:]]
+
+
+class KataGo(GtpEngine):
+    def __init__(self, game: Go, options: Mapping[str, str]) -> None:
+        settings = read_options(KataGoSettings(), options, "katago")
+        limits = {"maxVisits": settings.visits, "maxTime": settings.time}
+        self._limits = {key: limit for key, limit in limits.items() if limit} or {"maxVisits": 1}
+        self._model = Path(settings.model).expanduser().absolute() if settings.model else None
+        if self._model and not self._model.is_file():
+            raise InputError(f"katago: there is no model at {self._model}")
+        command = [
+            find_program("katago", advice="install KataGo, as with conda install katago"),
+            *("gtp", "-config", str(Path(__file__).with_name("katago.cfg")), "-override-config"),
+            ",".join(f"{key}={limit}" for key, limit in self._limits.items()),
+            *(["-model", str(self._model)] if self._model else []),
+        ]
+        super().__init__(game, command, settings.timeout + (settings.time or 0))
+
+    def identity(self) -> dict[str, Any]:
+        """With its net's hash in place of any path."""
+        identity = super().identity() | self._limits
+        del identity["arguments"]
+        digest = self._model and hashlib.sha256(self._model.read_bytes()).hexdigest()
+        return identity | {"sha256": digest}

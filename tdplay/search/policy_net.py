@@ -6,6 +6,7 @@ convolutional net, and any other an MLP on its features.
 """
 
 import abc
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -92,12 +93,14 @@ class CompiledPolicyNet(PolicyNet):
 
     def __init__(self, game: Game, network: Network, threads: int = 1) -> None:
         super().__init__(game, threads)
-        self._net = resnet.pack(network)
+        self._net, self._by_thread = resnet.pack(network), threading.local()
 
     def guesses(self, positions: np.ndarray, orders: np.ndarray) -> tuple[np.ndarray, ...]:
-        scratch = resnet.new_scratch(self._net, *self.game.plane_shape)
+        own = vars(self._by_thread)
+        if not own:
+            own["scratch"] = resnet.new_scratch(self._net, *self.game.plane_shape)
         logits, owners = np.empty((2, *orders.shape), np.float32)
-        _run(self.game, self._net, scratch, positions, orders, logits, owners)
+        _run(self.game, self._net, own["scratch"], positions, orders, logits, owners)
         ownership = owners[:, :-1] if self.has_ownership else owners[:, :-1].mean(1, keepdims=True)
         spread = np.logaddexp(0, owners[:, -1]) * spread_unit(self.game) + MIN_SPREAD
         return logits, np.tanh(ownership), spread

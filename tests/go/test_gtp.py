@@ -1,5 +1,6 @@
 import contextlib
 import shlex
+import shutil
 import sys
 
 import pytest
@@ -128,3 +129,19 @@ def test_gnugo_follows_a_handicap_game():
         pytest.skip("GNU Go is not installed")
     result = tdplay.match(gnugo.game, gnugo, "random", 2, seed=1, threads=1)
     assert (result.score, result.faults) == (1, [])
+
+
+def test_katago_crushes_random_play_and_is_known_by_its_net(outside_data, tmp_path, monkeypatch):
+    if not shutil.which("katago"):
+        pytest.skip("KataGo is not installed")
+    net = shutil.copy(outside_data / "go/katago/b6c96.bin.gz", tmp_path / "a: b.bin.gz")
+    monkeypatch.chdir(tmp_path)
+    result = tdplay.match("go7", f"katago:model={net},visits=2", "random", 2, seed=1, threads=1)
+    identity = result.players[0].identity
+    assert result.score == 1 and not result.faults and list(tmp_path.iterdir()) == [net]
+    assert identity["maxVisits"] == 2 and str(tmp_path) not in str(identity)
+
+
+def test_katago_needs_its_net_to_exist():
+    with pytest.raises(tdplay.InputError, match=r"no model at .*absent"):
+        tdplay.load_player("go9", r"katago:model=C:\nets/absent.bin.gz")

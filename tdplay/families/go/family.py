@@ -78,7 +78,7 @@ FAMILY = _Go(
         "td": OnlineSettings(minutes=5, hidden=(128,), epsilon=0.1, plies=3),
     },
     levels=LEVELS,
-    engines={"gnugo": "tdplay.engines.gtp:GnuGo"},
+    engines={"gnugo": "tdplay.engines.gtp:GnuGo", "katago": "tdplay.engines.gtp:KataGo"},
     openspiel_name="go",
 )
 

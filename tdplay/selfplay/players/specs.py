@@ -6,21 +6,23 @@ from pathlib import Path
 
 from tdplay.core.errors import InputError, unknown
 
-ENGINE_NAMES = ("pubeval", "gnubg-nn", "gnubg", "sage", "mcts", "openspiel-mcts", "gnugo")
+ENGINE_NAMES = ("pubeval", "gnubg-nn", "gnubg", "sage", "mcts", "openspiel-mcts", "gnugo", "katago")
 LEVEL_NAMES = ("beginner", "casual", "intermediate", "advanced", "expert", "champion")
 DEFAULT_LEVEL = LEVEL_NAMES[-1]
 NAMES = ("default", "random", *ENGINE_NAMES, *LEVEL_NAMES)
 GTP_PREFIX = "gtp:"
-_OPTION = re.compile(r"\s*([A-Za-z][\w-]*)\s*=([^/\\]*)")
+_OPTION = re.compile(r"\s*([A-Za-z][\w-]*)\s*=(.*)")
+_TAKES_A_FILE = "katago:"
 
 
 def parse_spec(spec: str) -> tuple[str, dict[str, str]]:
     """A spec's name or path, and its options. A path may hold colons too."""
     name, options = spec.strip(), dict[str, str]()
     while ":" in name and not exists(name):
-        head, _, tail = name.rpartition(":")
+        takes_a_file = name.lower().startswith(_TAKES_A_FILE)
+        head, _, tail = name.partition(":") if takes_a_file else name.rpartition(":")
         found = [_OPTION.fullmatch(part) for part in tail.split(",") if part.strip()]
-        if not all(found):
+        if not all(found) or (re.search(r"[/\\]", tail) and not takes_a_file):
             break
         for option in filter(None, found):
             key = option[1].lower().replace("-", "_")
