@@ -16,7 +16,8 @@ from tdplay.core.nets.devices import best_device
 from tdplay.core.workers import allowed_cpus
 from tdplay.gpu_dqn_atari.emulators import Emulators
 from tdplay.gpu_dqn_atari.frame_replay import FrameReplay, columns_for
-from tdplay.gpu_dqn_atari.protocols import TABLE_2013, protocol_for
+from tdplay.gpu_dqn_atari.protocols import protocol_for
+from tdplay.gpu_dqn_atari.published import TABLE_2013
 from tdplay.gpu_dqn_atari.q_network import SCREENS
 from tdplay.gpu_dqn_atari.settings import POOLS, DqnSettings
 from tdplay.gpu_dqn_atari.training import preset_for, trainer_for
@@ -125,9 +126,6 @@ def train_and_score(
         run = atari.train(game, preset, out=folder, **common | changes)
         score = atari.evaluate(folder, games=options.games, **common)
         text = f"{score.mean:,.1f} ± {score.interval[1] - score.mean:,.1f}"
-        if preset == "linear":
-            chance = atari.evaluate(folder, games=options.games, epsilon=1, **common)
-            text += f" (random play {chance.mean:,.1f} ± {chance.interval[1] - chance.mean:,.1f})"
     cost = f"{run.frames:,} frames, {run.seconds:.0f} s, {run.cpu_seconds:.0f} CPU s"
     return score.mean, f"  {game}: {text}, protocol {score.protocol}, {cost}"
 
@@ -150,8 +148,11 @@ def table(options: argparse.Namespace) -> None:
 
 
 def linear(options: argparse.Namespace) -> None:
-    """linear against random play."""
-    print(train_and_score(options.linear_game, "linear", options, frames=options.linear_frames)[1])
+    """linear at equal frames: with B-PROST's offsets, and with tiles alone."""
+    for game in options.linear_games:
+        for offsets in (True, False):
+            changes = {"frames": options.linear_frames, "offsets": offsets, "protocol": "2013"}
+            print(train_and_score(game, "linear", options, **changes)[1], f"{offsets=}", flush=True)
 
 
 def main() -> None:
@@ -168,7 +169,7 @@ def main() -> None:
     parser.add_argument("--games", type=int, default=30, help="in an evaluation")
     parser.add_argument("--pong-minutes", type=float, nargs="+", default=[1, 2.5])
     parser.add_argument("--table-minutes", type=float, nargs="+", default=[3, 10 / 7])
-    parser.add_argument("--linear-game", default="seaquest")
+    parser.add_argument("--linear-games", nargs="+", default=["breakout", "pong", "seaquest"])
     parser.add_argument("--linear-frames", type=int, default=1_000_000)
     options = parser.parse_args()
     if unknown := set(options.figures) - set(figures):

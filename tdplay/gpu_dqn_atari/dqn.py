@@ -55,15 +55,17 @@ class DqnTrainer:
         network = network.placed(device, settings.bfloat16)
         self.replay = FrameReplay(settings, device, network.layout)
         self._generator = torch.Generator(device)
-        self._actors = [GreedyPolicy(network, count, self._generator) for _ in self._pools]
+        self._actors = [
+            GreedyPolicy(network, count, self._generator, settings.hold) for _ in self._pools
+        ]
         self.learner = DqnLearner(network, self.replay, settings, self._generator)
         self._log = ScoreLog()
-        self._updates_due = 0.0
+        self._updates_due, self._is_playing = 0.0, False
 
     @one_torch_thread()
     @_tuned_convolutions()
     def step(self, progress: float, left: int) -> StepResult:
-        if not self.replay.ring.written:
+        if not self._is_playing:
             self._start_games()
         settings = self._settings
         self.learner.set_rate(settings.alpha_at(progress))
@@ -88,10 +90,17 @@ class DqnTrainer:
         self.learner.restore(state)
         self._log.restore(state)
 
+    def replay_state(self) -> Tensors:
+        return self.replay.state()
+
+    def restore_replay(self, state: Tensors) -> None:
+        self.replay.restore(state)
+
     def _epsilon(self) -> float:
         return self._settings.epsilon_at(self._log.steps)
 
     def _start_games(self) -> None:
+        self._is_playing = True
         random = self._log.new_random(self._settings.seed)
         self._generator.manual_seed(int(random.integers(2**63)))
         for pool, actor in zip(self._pools, self._actors, strict=True):

@@ -112,7 +112,7 @@ class AtariModel:
         return dataclasses.replace(protocol, all_actions=self.trained_under.all_actions)
 
     def player(self, emulators: Emulators, random: np.random.Generator, device: str) -> Policy:
-        if self.model.features == "tiles":
+        if self.model.features in ("tiles", "b-prost"):
             from tdplay.gpu_dqn_atari.linear import LinearPolicy
 
             return LinearPolicy.from_model(self.model, emulators.count, random)

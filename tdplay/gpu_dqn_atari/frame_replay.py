@@ -1,12 +1,16 @@
 """Replay with one frame a step. Stacks and multi-step returns are put together when drawn."""
 
+import zlib
 from typing import NamedTuple
 
+import numpy as np
 import psutil
 import torch
 
 from tdplay.core.errors import InputError, option
+from tdplay.core.files import Tensors
 from tdplay.core.nets.devices import memory_limit
+from tdplay.core.nets.torch_state import to_numpy
 from tdplay.core.replay import Column, Priorities, Ring, row_bytes
 from tdplay.gpu_dqn_atari.q_network import SCREENS, Layout
 from tdplay.gpu_dqn_atari.settings import DqnSettings
@@ -14,6 +18,7 @@ from tdplay.gpu_dqn_atari.settings import DqnSettings
 # Shares of what is free. Advice stays below the limit, so that it still holds a moment later.
 ADVISED_MEMORY, MOST_MEMORY = 0.8, 0.9
 LEAST_ERROR = 1e-3  # so that every step keeps a chance
+CHUNK_STEPS = 4096  # whose frames are compressed together
 
 
 def columns_for(layout: Layout) -> dict[str, Column]:
@@ -124,6 +129,46 @@ class FrameReplay:
             priorities = (sizes + LEAST_ERROR) ** self._settings.priority
             self._priorities[batch.slots] = priorities
             self._top_priority.clamp_(min=priorities.max())
+
+    def state(self) -> Tensors:
+        """Every step, oldest first. Frames are compressed, since most of their pixels repeat."""
+        slots = self._latest(len(self.ring))
+        state = {
+            name: to_numpy(c[slots]) for name, c in self.ring.columns.items() if name != "frame"
+        }
+        for number, chunk in enumerate(slots.split(CHUNK_STEPS)):
+            packed = zlib.compress(to_numpy(self.ring["frame"][chunk]).data, level=1)
+            state[f"frames/{number}"] = np.frombuffer(packed, np.uint8)
+        if self._priorities is not None:
+            state["priority"] = to_numpy(self._priorities[slots])
+        # Games cannot be stored, so what follows each emulator's last step is never seen.
+        state["cut"][-self._stride :] = ~state["ended"][-self._stride :]
+        return state
+
+    def restore(self, state: Tensors) -> None:
+        """Into an empty replay, of any capacity."""
+        ring, total = self.ring, len(state["cut"])
+        for first in range(0, total, CHUNK_STEPS):
+            most = CHUNK_STEPS * ring["frame"].shape[1]
+            frames = zlib.decompressobj().decompress(
+                state[f"frames/{first // CHUNK_STEPS}"].data, most
+            )
+            chunk = {
+                name: state[name][first : first + CHUNK_STEPS]
+                for name in ring.columns
+                if name != "frame"
+            }
+            chunk["frame"] = np.frombuffer(frames, np.uint8).reshape(len(chunk["cut"]), -1)
+            ring.add(**{name: torch.tensor(column) for name, column in chunk.items()})
+        if self._priorities is not None and len(ring):
+            stored = torch.tensor(state["priority"][-len(ring) :], device=ring.device)
+            stored[: self._oldest] = 0
+            self._priorities[self._latest(len(ring))] = stored
+            self._top_priority.clamp_(min=stored.max())
+
+    def _latest(self, count: int) -> torch.Tensor:
+        ring = self.ring
+        return torch.arange(ring.written - count, ring.written, device=ring.device) % ring.capacity
 
     def _stacks(self, slots: torch.Tensor) -> torch.Tensor:
         back = self._back.minimum(self.ring["depth"][slots][:, None])

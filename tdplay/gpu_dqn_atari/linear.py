@@ -19,7 +19,7 @@ from tdplay.gpu_dqn_atari.environments import baseline_of, open_pool
 from tdplay.gpu_dqn_atari.models import atari_model, stored_baseline
 from tdplay.gpu_dqn_atari.protocols import protocol_for
 from tdplay.gpu_dqn_atari.settings import LinearSettings
-from tdplay.gpu_dqn_atari.tiles import END, feature_counts, list_features
+from tdplay.gpu_dqn_atari.tiles import END, Features
 
 ROUNDS_A_REPORT = 64
 
@@ -29,6 +29,17 @@ def _action_values(net: SparseNet, features: np.ndarray, values: np.ndarray) -> 
     for i in range(len(features)):
         _forward(net, features[i])
         copy_row(values[i], net.sums[0])
+
+
+@kernel
+def _longest(features: np.ndarray) -> int:
+    most = 0
+    for row in features:
+        count = 0
+        while row[count] != END:
+            count += 1
+        most = max(most, count)
+    return most
 
 
 @inline
@@ -63,34 +74,36 @@ def learn(
 
 
 class LinearPolicy:
-    """ε-greedy play. It keeps the features and values behind its latest actions."""
+    """ε-greedy play. It keeps the values behind its latest actions, and two steps' features."""
 
     def __init__(
-        self, weights: np.ndarray, background: np.ndarray, count: int, random: np.random.Generator
+        self, inputs: Features, actions: int, count: int, random: np.random.Generator
     ) -> None:
-        most_active = feature_counts(background)[1]
-        net = SparseNet.zeros(len(weights), most_active, (), weights.shape[1])
-        self.net = net._replace(weights=weights)
-        self.weights, self.background, self.random = weights, background, random
-        self.features = np.zeros((count, most_active + 1), np.int32)
-        self.values = np.zeros((count, weights.shape[1]), np.float32)
-        self._look(background[None] if background.dtype == np.uint8 else background[:1])  # compiles
+        self.net = SparseNet.zeros(inputs.count + 1, inputs.most_active, (), actions)
+        self.weights, self.inputs, self.random = self.net.weights, inputs, random
+        self.features, self.earlier = np.zeros((2, count, inputs.most_active + 1), np.int32)
+        self.values = np.zeros((count, actions), np.float32)
+        usual = inputs.baseline[None] if inputs.baseline.dtype == np.uint8 else inputs.baseline[:1]
+        self._look(usual, np.ones(1, bool))  # compiles
 
-    def _look(self, screens: np.ndarray) -> None:
-        list_features(screens, self.background, self.features)
+    def _look(self, screens: np.ndarray, fresh: np.ndarray) -> None:
+        self.features, self.earlier = self.earlier, self.features
+        self.inputs.write(screens, fresh, self.features)
         _action_values(self.net, self.features[: len(screens)], self.values)
 
     @classmethod
     def from_model(cls, model: Model, count: int, random: np.random.Generator) -> "LinearPolicy":
         ((matrix, bias),) = model.networks["main"].dense_layers()
-        weights = np.ascontiguousarray(np.vstack([matrix.T, bias]))
         baseline = np.array(stored_baseline(model))
-        if baseline.ndim != 2 or len(weights) != feature_counts(baseline)[0] + 1:
+        inputs = baseline.ndim == 2 and Features(baseline, model.features == "b-prost", count)
+        if not inputs or matrix.shape[1] != inputs.count:
             raise InputError("the model is damaged: its weights do not fit its features")
-        return cls(weights, baseline, count, random)
+        policy = cls(inputs, len(bias), count, random)
+        policy.weights[:] = np.vstack([matrix.T, bias])
+        return policy
 
     def act(self, arrival: Arrival, epsilon: float) -> np.ndarray:
-        self._look(arrival.screens)
+        self._look(arrival.screens, arrival.fresh)
         explore = self.random.random(len(self.values)) < epsilon
         candidates = explore[:, None] | (self.values == self.values.max(1, keepdims=True))
         return (candidates + self.random.random(candidates.shape)).argmax(1)
@@ -102,15 +115,16 @@ class LinearTrainer:
         self._protocol = protocol_for(game, settings.protocol)
         self._pool = pool = open_pool(game, self._protocol, settings.emulators, settings.threads)
         random = np.random.default_rng(settings.seed)
-        background = baseline_of(game, self._protocol, random)
-        weights = np.zeros((feature_counts(background)[0] + 1, pool.actions), np.float32)
-        self._policy = LinearPolicy(weights, background, pool.count, random)
-        self._traces = [eligibility.new_traces(*weights.shape) for _ in range(pool.count)]
+        inputs = Features(baseline_of(game, self._protocol, random), settings.offsets, pool.count)
+        self._policy = LinearPolicy(inputs, pool.actions, pool.count, random)
+        shape = self._policy.weights.shape
+        self._traces = [eligibility.new_traces(*shape) for _ in range(pool.count)]
         self._most_active = 1  # the rate is shared among this many features
         self._log = ScoreLog()
         self._actions: np.ndarray | None = None
         no_features = np.full(1, END, np.int32)  # compiles, and changes nothing
         learn(self._policy.net, self._traces[0], no_features, 0, 0.0, 0.0, 0.0)
+        _longest(no_features[None])
 
     def step(self, progress: float, left: int) -> StepResult:
         settings, policy, pool = self._settings, self._policy, self._pool
@@ -122,32 +136,33 @@ class LinearTrainer:
         round_frames = pool.count * self._protocol.frame_skip
         rounds, loss = min(ROUNDS_A_REPORT, -(-left // round_frames)), 0.0
         for _ in range(rounds):
-            features, actions, arrival = policy.features.copy(), self._actions, pool.receive()
+            actions, arrival = self._actions, pool.receive()
             self._actions = policy.act(arrival, epsilon)
             pool.send(self._actions)
             self._log.note(arrival)
             next_values = policy.values[np.arange(pool.count), self._actions]
-            loss += self._learn(features, actions, arrival, next_values, progress) / rounds
+            loss += self._learn(policy.earlier, actions, arrival, next_values, progress) / rounds
         return StepResult(rounds * round_frames, self._log.metrics() | {"loss": loss})
 
     def model(self) -> Model:
         weights = self._policy.weights.copy()
         spec = NetworkSpec(inputs=(len(weights) - 1,), hidden=(), outputs=weights.shape[1])
         layer = {"dense.0.weight": weights[:-1].T, "dense.0.bias": weights[-1]}
-        return atari_model(self._game, "tiles", Network(spec, layer), self._policy.background)
+        features = "b-prost" if self._policy.inputs.offsets else "tiles"
+        return atari_model(self._game, features, Network(spec, layer), self._policy.inputs.baseline)
 
     def state(self) -> Tensors:
         """All but the games in progress and their traces."""
         return self._log.state() | {
             "weights": self._policy.weights,
-            "background": self._policy.background,
+            "background": self._policy.inputs.baseline,
             "most_active": np.array(self._most_active),
         }
 
     def restore(self, state: Tensors) -> None:
         self._log.restore(state)
         self._policy.weights[:] = state["weights"]
-        self._policy.background[:] = state["background"]
+        self._policy.inputs.baseline[:] = state["background"]
         self._most_active = int(state["most_active"])
 
     def _learn(
@@ -160,7 +175,7 @@ class LinearTrainer:
     ) -> float:
         """One Sarsa step for each emulator; returns half the mean squared error."""
         settings, cut = self._settings, arrival.cut
-        self._most_active = max(self._most_active, int((features == END).argmax(1).max()))
+        self._most_active = max(self._most_active, _longest(features))
         rate = settings.alpha_at(progress) / self._most_active
         discounts = settings.gamma * ~arrival.ended
         targets = self._protocol.learnt(arrival.rewards) + discounts * next_values

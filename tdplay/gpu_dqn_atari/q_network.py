@@ -152,10 +152,16 @@ class VectorQNetwork(QNetwork):
 
 
 class GreedyPolicy:
-    """Keeps each emulator's latest frames. A game's first frame stands in for those before it."""
+    """Keeps each emulator's latest frames. A game's first frame stands in for those before it.
 
-    def __init__(self, network: QNetwork, count: int, generator: torch.Generator) -> None:
-        self._network, self._generator = network, generator
+    A random action lasts k steps or more with chance 1/k, up to ε times `hold`. That finds what
+    only a steady push reaches (εz-greedy: Dabney et al., 2021).
+    """
+
+    def __init__(
+        self, network: QNetwork, count: int, generator: torch.Generator, hold: int = 1
+    ) -> None:
+        self._network, self._generator, self._hold = network, generator, hold
         shape, dtype, frame_bytes, stack = network.layout
         with generator.device:
             self.stacks = torch.zeros(count, stack, frame_bytes, dtype=torch.uint8)
@@ -163,7 +169,7 @@ class GreedyPolicy:
             self.actions = torch.zeros(count, dtype=torch.int64)
             self._screens = torch.zeros(count, *shape, dtype=dtype)
             self._fresh = torch.zeros(count, dtype=torch.bool)
-            self._epsilon = torch.zeros(())
+            self._epsilon, self._steps_left = torch.zeros(()), torch.zeros(count)
         self._choose = Graphed(self._look_and_choose, generator)
 
     @one_torch_thread()  # the batches are small, and the emulators need the cores
@@ -183,6 +189,10 @@ class GreedyPolicy:
         self.depths.add_(1).clamp_(max=words.shape[1] - 1).masked_fill_(self._fresh, 0)
 
         generator, device, shape = self._generator, self.actions.device, self.actions.shape
-        explore = torch.rand(shape, generator=generator, device=device) < self._epsilon
+        explore, length = torch.rand((2, *shape), generator=generator, device=device)
         at_random = torch.randint(self._network.actions, shape, generator=generator, device=device)
-        torch.where(explore, at_random, self._network(self.stacks).argmax(1), out=self.actions)
+        explores, holds = explore < self._epsilon, (self._steps_left >= 1) & ~self._fresh
+        chosen = torch.where(explores, at_random, self._network(self.stacks).argmax(1))
+        torch.where(holds, self.actions, chosen, out=self.actions)
+        length = (1 / (1 - length)).minimum(self._hold * self._epsilon) * explores
+        torch.sub(torch.where(holds, self._steps_left, length), 1, out=self._steps_left)

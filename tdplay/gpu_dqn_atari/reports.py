@@ -9,7 +9,8 @@ from tdplay.core.files import read_tensors
 from tdplay.core.progress import Listener
 from tdplay.core.runs.folder import STATE_FORMAT
 from tdplay.gpu_dqn_atari.evaluation import GAMES, AtariModel, Score, evaluate, stored_scores
-from tdplay.gpu_dqn_atari.protocols import TABLES, PublishedTable, Row, protocol_for
+from tdplay.gpu_dqn_atari.protocols import protocol_for
+from tdplay.gpu_dqn_atari.published import TABLES, PublishedTable, Row
 
 SAME_FRAMES = 0.01  # a run ends within a round of its budget, not on it
 
@@ -18,7 +19,7 @@ SAME_FRAMES = 0.01  # a run ends within a round of its budget, not on it
 class Comparison:
     table: str
     published: Row
-    human_normalised: float
+    human_normalised: float | None
     differences: tuple[str, ...]  # every way in which it is not like for like
 
     def record(self) -> dict[str, Any]:
@@ -73,7 +74,8 @@ def _differences(score: Score, table: PublishedTable) -> tuple[str, ...]:
         f"played under {score.protocol}": score.protocol != table.protocol,
         f"trained under {score.trained_under}": score.trained_under != table.protocol,
         f"epsilon {score.epsilon:g}, not {epsilon:g}": score.epsilon != epsilon,
-        "training games": score.in_training,
+        "training games": score.in_training > table.in_training,
+        "not training games": score.in_training < table.in_training,
         f"{score.frames / 1e6:.3g}M frames, not {table.frames / 1e6:g}M": (
             abs(score.frames / table.frames - 1) > SAME_FRAMES
         ),

@@ -56,6 +56,7 @@ class DqnSettings(AtariSettings):
     return_steps: int = setting(1, "Rewards in a return before it bootstraps.", low=1, high=100)
     double: bool = setting(False, "Let the learning net choose the action that a target values.")
     target_steps: int = setting(10_000, "Steps between copies to the target net; 0 for no copy.")
+    hold: int = setting(1, "A random action lasts for up to ε times this many steps.", low=1)
     clip_error: bool = setting(True, "Clip the error term to [-1, 1].")
     optimiser: Literal["rmsprop", "adam"] = setting("rmsprop", "rmsprop or adam.")
 
@@ -83,6 +84,7 @@ class DqnSettings(AtariSettings):
 class LinearSettings(AtariSettings):
     device: Literal["cpu"] = setting("cpu", "The linear learner runs on the CPU.")
     lambda_: float = setting(0.9, "The decay of the linear learner's traces.", high=1)
+    offsets: bool = setting(False, "Give it B-PROST: offsets between shades, in space and time.")
 
 
 class AtariOptions(TypedDict, total=False):
@@ -101,6 +103,8 @@ class AtariOptions(TypedDict, total=False):
     epsilon: float | None
     epsilon_steps: int | None
     lambda_: float | None
+    offsets: bool | None
+    hold: int | None
     channels: Sequence[int] | str | None
     hidden: int | Sequence[int] | str | None
     dueling: bool | None
@@ -149,7 +153,13 @@ PRESETS: dict[str, AtariSettings] = {
     ),
     "dqn-2015": DqnSettings(frames=200_000_000),
     "linear": LinearSettings(
-        frames=1_000_000, emulators=8, alpha=0.25, anneal=True, epsilon=0.05, epsilon_steps=20_000
+        frames=1_000_000,
+        offsets=True,
+        emulators=8,
+        alpha=0.25,
+        anneal=True,
+        epsilon=0.05,
+        epsilon_steps=20_000,
     ),
 }
 

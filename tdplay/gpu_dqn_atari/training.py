@@ -61,7 +61,7 @@ def resume(
     progress: TrainingListener | None = None,
     **options: Unpack[AtariOptions],
 ) -> TrainedOnAtari:
-    """Carry a run on, with new games and an empty replay. More `frames` or `minutes` extend it.
+    """Carry a run on, with new games. More `frames` or `minutes` extend it.
 
     A GPU's run moves to the CPU if there is no GPU here.
     """

@@ -33,7 +33,8 @@ gymnasium.register("Signal-v0", Signal)
 
 def tiles_of(vectors, bounds):
     listed = np.zeros((len(vectors), tiles.TILINGS + 1), np.int32)
-    tiles.list_features(np.array(vectors, np.float32), np.array(bounds, np.float32), listed)
+    features = tiles.Features(np.array(bounds, np.float32), False, len(vectors))
+    features.write(np.array(vectors, np.float32), np.ones(len(vectors), bool), listed)
     return listed[:, :-1]
 
 
@@ -47,7 +48,7 @@ def test_points_share_tiles_in_proportion_to_how_near_they_are():
 def test_tiles_stay_in_range_whatever_the_vector(inputs):
     bounds = np.float32([[-1] * inputs, [1] * inputs])
     listed = tiles_of(np.random.default_rng(0).normal(0, 3, (500, inputs)), bounds)
-    assert listed.min() >= 0 and listed.max() < tiles.feature_counts(bounds)[0]
+    assert listed.min() >= 0 and listed.max() < tiles.Features(bounds, False, 1).count
 
 
 def test_linear_sarsa_gets_the_mountain_car_up_its_hill(tmp_path):

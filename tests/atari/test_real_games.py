@@ -11,7 +11,8 @@ from tdplay.core.errors import InputError
 from tdplay.core.nets.models import load_model
 from tdplay.gpu_dqn_atari.emulators import Emulators
 from tdplay.gpu_dqn_atari.environments import game_named
-from tdplay.gpu_dqn_atari.protocols import TABLES, protocol_for
+from tdplay.gpu_dqn_atari.protocols import protocol_for
+from tdplay.gpu_dqn_atari.published import TABLES
 
 ale_py = pytest.importorskip("ale_py")
 

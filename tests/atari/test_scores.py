@@ -41,7 +41,9 @@ def test_the_interval_is_students():
 
 
 def test_each_difference_from_a_table_is_marked():
-    of_2013, of_2015 = compare(SCORE)
+    of_2013, of_2015, of_machado = compare(SCORE)
+    assert (of_2013.published.contingency, of_2015.published.sarsa) == (-17, -19)
+    assert of_machado.human_normalised is None and "not training games" in of_machado.differences
     assert of_2015.differences == ()
     assert of_2015.human_normalised == pytest.approx(1)  # the human scored 9.3
     assert of_2013.differences == (

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 import torch
@@ -7,10 +9,11 @@ from tdplay.core import traces as eligibility
 from tdplay.core.errors import InputError
 from tdplay.core.nets.models import load_model
 from tdplay.core.nets.sparse import SparseNet
-from tdplay.gpu_dqn_atari import frame_replay
+from tdplay.core.runs.folder import RunFolder
+from tdplay.gpu_dqn_atari import frame_replay, training
 from tdplay.gpu_dqn_atari.linear import learn
 from tdplay.gpu_dqn_atari.settings import PRESETS
-from tdplay.gpu_dqn_atari.tiles import END, SCREEN_FEATURES
+from tdplay.gpu_dqn_atari.tiles import END, SCREEN_FEATURES, Features
 from tdplay.gpu_dqn_atari.training import preset_for, trainer_for
 
 NO_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
@@ -115,6 +118,50 @@ def test_sarsa_with_traces_matches_the_dense_rule():
         expected += 0.01 * (target - expected[features, action].sum()) * trace
         trace *= fade
     np.testing.assert_allclose(weights, expected, atol=1e-5)
+
+
+def test_b_prost_has_a_feature_for_each_offset_in_space_and_in_time():
+    random, features = np.random.default_rng(0), Features(np.zeros((84, 84), np.uint8), True, 1)
+    out, before = np.zeros((1, features.most_active + 1), np.int32), []
+    for fresh in (True, False, False, True):
+        screen = (random.integers(1, 256, (84, 84)) * (random.random((84, 84)) < 0.004)).astype(
+            "u1"
+        )
+        features.write(screen[None], np.array([fresh]), out)
+        now = {(int(screen[y, x]) // 32, y // 6, x // 6) for y, x in np.argwhere(screen).tolist()}
+        expected = {(y * 14 + x) * 8 + shade for shade, y, x in now} | {features.count}
+        for age, origins in enumerate([now, [] if fresh else before]):
+            for (one, y, x), (other, down, across) in itertools.product(origins, now):
+                if age or (one, y) <= (other, down):
+                    place = age, one, other, 13 + down - y, 13 + across - x
+                    expected.add(SCREEN_FEATURES + np.ravel_multi_index(place, (2, 8, 8, 27, 27)))
+        assert sorted(out[0, : out[0].argmin()]) == sorted(expected)
+        out[:], before = 0, now
+
+
+@pytest.mark.parametrize("capacity", [600, 300, 2000])
+def test_a_stopped_run_keeps_its_replay(lamps, tmp_path, monkeypatch, capacity):
+    made, make = [], training.trainer_for
+    monkeypatch.setattr(training, "trainer_for", lambda *a: made.append(make(*a)) or made[-1])
+
+    def stop_late(progress):
+        if progress.work > 3000:
+            progress.stop()
+
+    changes = SCALED_DOWN["fast"] | {"device": "cpu", "frames": 6000}
+    atari.train("lamps", out=tmp_path, progress=stop_late, **changes)
+    first, second = made[0].replay, make("lamps", made[0]._settings.changed({"replay": capacity}))
+    second.restore_replay(RunFolder(tmp_path).stored_replay())
+    count, rings = min(capacity, 600), (first.ring, second.replay.ring)
+    old, new = ((ring.written - torch.arange(count, 0, -1)) % ring.capacity for ring in rings)
+    for name in ("frame", "depth", "action", "reward", "ended"):
+        assert torch.equal(rings[0][name][old], rings[1][name][new])
+    assert (rings[1]["cut"] | rings[1]["ended"])[new[-16:]].all()  # new games follow
+    assert torch.equal(first._priorities[old[48:]], second.replay._priorities[new[48:]])
+    assert (
+        atari.resume(tmp_path).finished and made[1].replay.ring.written > (6000 - 3000) // 4 + 400
+    )
+    assert not (tmp_path / "replay.safetensors").exists()
 
 
 def test_only_fast_shrinks_its_replay_to_the_memory_at_hand(monkeypatch):

@@ -149,7 +149,7 @@ def report(
         for comparison in entry.comparisons:
             say(_describe_comparison(comparison))
         if not entry.comparisons:
-            print("    Neither published table has this game.")
+            print("    No published table has this game.")
 
 
 def _describe(score: Score) -> str:
@@ -162,11 +162,18 @@ def _describe(score: Score) -> str:
 
 
 def _describe_comparison(comparison: Comparison) -> str:
-    names = {"random": "random", "sarsa": "Sarsa", "dqn": "DQN", "human": "human"}
+    names = {
+        "random": "random",
+        "sarsa": "Sarsa",
+        "contingency": "Contingency",
+        "dqn": "DQN",
+        "human": "human",
+    }
     published, differences = comparison.published._asdict(), "; ".join(comparison.differences)
     cells = [f"{names[key]} {published[key]:,g}" for key in names if published[key] is not None]
+    share = comparison.human_normalised
+    normalised = "" if share is None else f"; human-normalised {share:.0%}"
     return (
-        f"    {comparison.table} table: {', '.join(cells)}; "
-        f"human-normalised {comparison.human_normalised:.0%}\n"
+        f"    {comparison.table} table: {', '.join(cells)}{normalised}\n"
         f"      {f'NOT like for like: {differences}' if differences else 'like for like'}"
     )

@@ -2,7 +2,9 @@
 
 import contextlib
 import json
+import logging
 import os
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +17,7 @@ from tdplay.core.nets.models import MODEL_FILE, Model
 
 RUN_FORMAT = Format("run", 2)
 STATE_FORMAT = Format("run-state", 1)
+REPLAY_FORMAT, REPLAY_FILE = Format("replay", 1), "replay.safetensors"
 KEPT_CHECKPOINTS = 12
 
 
@@ -114,6 +117,18 @@ class RunFolder:
         record = {"counters": counters, "metrics_bytes": logged}
         model.save(self.model_path)
         files.write_tensors(self.path / "state.safetensors", STATE_FORMAT, record, state)
+
+    def keep_replay(self, replay: Tensors) -> None:
+        """In place of any earlier one, if that leaves the disk room. An empty one is not kept."""
+        (self.path / REPLAY_FILE).unlink(missing_ok=True)
+        if 2 * sum(tensor.nbytes for tensor in replay.values()) > shutil.disk_usage(self.path).free:
+            logging.getLogger(__name__).warning("The disk is too full to keep the run's replay.")
+        elif replay:
+            files.write_tensors(self.path / REPLAY_FILE, REPLAY_FORMAT, {}, replay)
+
+    def stored_replay(self) -> Tensors:
+        path = self.path / REPLAY_FILE
+        return files.read_tensors(path, REPLAY_FORMAT)[1] if path.exists() else {}
 
     def rewind(self) -> tuple[dict[str, Any], Tensors]:
         """The last saved counters and state, both empty if none; later metrics are dropped."""

@@ -4,16 +4,17 @@ import dataclasses
 import math
 import threading
 import time
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Protocol, Self
+from typing import NamedTuple, Protocol, Self, runtime_checkable
 
-from tdplay.core.errors import DivergedError, option
+from tdplay.core.errors import DivergedError, InputError, option
 from tdplay.core.files import Tensors, exclusive
 from tdplay.core.nets.models import Model, without_folders
 from tdplay.core.progress import Progress, stop_requests
-from tdplay.core.runs.folder import Recipe, RunFolder
+from tdplay.core.runs.folder import REPLAY_FILE, Recipe, RunFolder
 from tdplay.core.runs.settings import CHECKPOINTS, RunSettings
 
 SAVE_SECONDS = 30.0
@@ -40,6 +41,15 @@ class Trainer(Protocol):
         """All that `restore` needs to go on as if never stopped."""
 
     def restore(self, state: Tensors) -> None: ...
+
+
+@runtime_checkable
+class HasLargeReplay(Protocol):
+    """A trainer whose replay is too large for its `state`. It is saved only when the run stops."""
+
+    def replay_state(self) -> Tensors: ...
+
+    def restore_replay(self, state: Tensors) -> None: ...
 
 
 class Yardstick(Protocol):
@@ -148,6 +158,8 @@ class Run:
                 if is_overdue or not going or _crosses(before, self.fraction, CHECKPOINTS):
                     self.folder.save(self._model(), self._counters(), self.trainer.state())
                     saved_at = self.seconds
+            if isinstance(self.trainer, HasLargeReplay):
+                self.folder.keep_replay(self.trainer.replay_state() if self.fraction < 1 else {})
         paths = self.folder.path, self.folder.model_path
         return RunResult(*paths, self.seconds, self.cpu_seconds, self.fraction >= 1)
 
@@ -155,6 +167,12 @@ class Run:
         counters, state = self.folder.rewind()
         if state:
             self.trainer.restore(state)
+        if isinstance(self.trainer, HasLargeReplay) and (replay := self.folder.stored_replay()):
+            try:
+                self.trainer.restore_replay(replay)
+            except (KeyError, ValueError, RuntimeError, zlib.error) as error:
+                path = self.folder.path / REPLAY_FILE
+                raise InputError(f"{path} is damaged: delete it to go on without it") from error
         self.work, self.seconds, self.cpu_seconds = (
             counters.get(name, 0) for name in self._counters()
         )
