@@ -27,6 +27,7 @@ class PlayOptions:
     tutor: bool = False
     ascii: bool = False
     delay: float = 0.0  # seconds between the moves of a game that is watched
+    japanese: bool = False  # in Go
     # Backgammon's own:
     to: int | None = None  # the length of the match
     games: int | None = None  # in a money session

@@ -35,7 +35,8 @@ class TrainingSettings(RunSettings):
     games: int | None = setting(None, "Stop after this many games.", low=1, high=1e15)
     features: str | None = setting(
         None,
-        "The inputs. Backgammon: wide, tesauro or expert. Worlds: index, coordinates or window.",
+        "The inputs. Backgammon: wide, tesauro or expert. Go: default or shapes. Worlds: index, "
+        "coordinates or window.",
     )
     plies: int = setting(1, "How deep the model searches when it plays.", low=1, high=16)
     initial: str | None = setting(None, "A model to start from, or default. Any shape will do.")
@@ -162,6 +163,9 @@ class PolicySettings(TorchSettings):
     pooling: bool = setting(False, "Let each of those blocks read the mean over the whole board.")
     hidden: tuple[int, ...] = setting((256, 256), _HIDDEN_HELP, low=1, high=MAX_WIDTH)
     candidates: int = setting(5, "Moves that self-play compares at each turn.", low=2, high=128)
+    policy_step: Literal["improvement", "gradient"] = setting(
+        "improvement", "improvement: toward the candidates that look best; or gradient (REINFORCE)."
+    )
     temperature: float = setting(0.7, "Points that are worth one logit of policy.", low=0.001)
 
     def __post_init__(self) -> None:

@@ -4,6 +4,7 @@ import itertools
 import numpy as np
 import pytest
 
+import tdplay
 from tdplay import InputError, load_game
 from tdplay.core.jit.compiler import kernel
 from tdplay.core.randomness import new_stream
@@ -11,8 +12,9 @@ from tdplay.games import steps
 from tdplay.games.go import rules, tactics
 from tdplay.games.go.bitboard import count, nth, whole_board
 from tdplay.games.go.notation import BLACK, WHITE, move_name, parse_move
-from tdplay.games.go.record import IllegalMove, Record, moves_in, points_of
+from tdplay.games.go.record import IllegalMove, Record, moves_in, points_of, position_of
 from tdplay.games.go.sgf import read_sgf
+from tdplay.games.go.shapes import SHAPE_INPUTS, SHAPE_VALUE
 
 
 def board(*rows, to_move=BLACK):
@@ -198,3 +200,23 @@ def test_playouts_keep_eyes_and_take_dead_stones():
     for seed, colour in itertools.product(range(10), (BLACK, WHITE)):
         position, buffer = record.position_for(colour), steps.move_buffer(game)
         assert playout_points(game, position, new_stream(seed), buffer) == 1 - 2 * colour
+
+
+@pytest.mark.parametrize("size", [2, 5, 8, 9])
+def test_shapes_are_the_same_in_every_view_and_count_every_square(size):
+    game, random = tdplay.load_game(f"go{size}", "shapes"), np.random.default_rng(size)
+    tdplay.check_game(game, games=1)
+    marks = random.integers(3, size=size * size)
+    views = [
+        position_of(*(points_of(size, order[:-1][marks == mark].tolist()) for mark in (1, 2)), 0)
+        for order in game.symmetries
+    ]
+    shapes = tdplay.encode(game, views).inputs[:, -SHAPE_INPUTS:]
+    assert (shapes == shapes[0]).all()
+    grid = marks.reshape(size, size)
+    squares = [
+        np.lib.stride_tricks.sliding_window_view(grid, (side, side)).any((2, 3)).sum()
+        for side in (1, 2, 2, 3)
+        if side <= size
+    ]
+    assert shapes[0].sum() == SHAPE_VALUE * sum(squares)

@@ -1,4 +1,5 @@
 import io
+import itertools
 
 import pytest
 
@@ -6,7 +7,8 @@ import tdplay
 from tdplay.cli.go import play as go_play
 from tdplay.cli.table import PlayOptions
 from tdplay.families.go.analysis import analyze_sgf
-from tdplay.games.go.sgf import read_sgf
+from tdplay.games.go.record import moves_in
+from tdplay.games.go.sgf import parse_sgf, read_sgf
 
 # Both sides live. White's stone on A1 is dead, and Black is to move.
 FINISHED = "(;SZ[7]KM[0.5]AB[da:dg][bb][bd][bf][cd][ad]AW[ea:eg][gb][gd][gf][fd][ag]PL[B])"
@@ -49,6 +51,23 @@ def test_when_they_disagree_the_agent_captures(session, finished):
     shown, record = session(["pass", "no", *["pass"] * 5], resume=finished, second=True)
     assert "Play goes on" in shown
     assert (record.result, record.area_score()) == ("B+6.5", 6.5)
+
+
+@pytest.mark.parametrize("answers", [["yes"], ["no", *["pass"] * 5]])
+def test_by_territory_a_dispute_costs_nothing(session, finished, answers):
+    _, record = session(["pass", *answers], position=str(finished), second=True, japanese=True)
+    # Black has 16 points and a prisoner, and White 10 points and komi.
+    assert (record.result, len(record.moves), record.scoring.by_territory) == ("B+6.5", 2, True)
+
+
+def test_an_eye_in_a_seki_is_no_territory():
+    # Black's corner has an eye on A1, and shares C1 with White's group, whose eye is E1.
+    rows = [".O.OX.X", "OOOOXX.", "OOOOXXX", "OOOOXXX", "OOOXXXX", "XXXOOOX", ".X.O.OX"]
+    marks = zip(itertools.product("abcdefg", repeat=2), "".join(rows), strict=True)
+    stones = [f"A{'BW'[mark == 'O']}[{x}{y}]" for (y, x), mark in marks if mark != "."]
+    [record] = parse_sgf(f"(;SZ[7]RU[Japanese];{';'.join(stones)})".encode())
+    assert moves_in(7, record.seki_eyes()) == [0, 4]
+    assert record.score() == 0  # two eyes each, outside the seki
 
 
 def test_hints_from_moves_and_from_files(finished):

@@ -26,6 +26,14 @@ def test_3x3_is_learnt_from_zero(tmp_path):
     assert best.lead + agent.game.komi > 6  # the centre takes all nine points
 
 
+def test_a_policy_gradient_learns_to_beat_random_play(tmp_path):
+    options = SMALL | {"policy_step": "gradient", "candidates": 26, "eval_every": 0}
+    run = tdplay.train("go5:komi=0.5", out=tmp_path / "run", games=1500, **options)
+    assert (
+        tdplay.match("go5:komi=0.5", f"{run.model}:simulations=1", "random", 40, seed=1).score > 0.8
+    )
+
+
 def test_a_restored_trainer_goes_on_as_if_never_stopped():
     first, second = trainer("go3"), trainer("go3")
     first.step(0, 99)

@@ -28,6 +28,7 @@ def command(
     jacoby: Annotated[bool, typer.Option("--jacoby", help="Gammons need a turned cube.")] = False,
     beavers: Annotated[bool, typer.Option("--beavers", help="And raccoons, for money.")] = False,
     cubeless: Annotated[bool, typer.Option("--cubeless", help="Play without a cube.")] = False,
+    japanese: Annotated[bool, typer.Option("--japanese", help="Go: score by territory.")] = False,
     tutor: Annotated[bool, typer.Option("--tutor", help="Warn me of errors.")] = False,
     position: Annotated[str | None, typer.Option(help="Start here: a GNU ID or an XGID.")] = None,
     second: Annotated[bool, typer.Option("--second", help="Take the side not to move.")] = False,
@@ -58,7 +59,7 @@ def command(
     sets_up = (
         seed is not None or position or to or jacoby or beavers or cubeless or own_dice or second
     )
-    if (resume or latest) and sets_up:
+    if (resume or latest) and (sets_up or japanese):
         raise InputError("a resumed game keeps its own seed, dice, position, seats and rules")
     if resume and family.name == "go":  # anybody's record, which may have any suffix
         resume = find_saved(
@@ -80,4 +81,6 @@ def command(
     for option in () if family.longest_match else _BACKGAMMON_ONLY:
         if getattr(options, option):
             raise InputError(f"{flag_of(option)} is for backgammon")
+    if japanese and family.name != "go":
+        raise InputError("--japanese is for Go")
     import_module(_TABLES.get(family.name, "tdplay.cli.plug_ins")).play(rules, options)

@@ -1,6 +1,7 @@
 """Go at the terminal, and the SGF file that it is saved in."""
 
 import contextlib
+import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
 from typing import ClassVar
@@ -18,7 +19,7 @@ from tdplay.families.go.hints import GoHint, ranked_moves, read_position
 from tdplay.families.go.player import GoPlayer, judge_for, move_by
 from tdplay.games.go.game import Go
 from tdplay.games.go.notation import COLOURS, move_name, parse_move, score_name
-from tdplay.games.go.record import Record, moves_in
+from tdplay.games.go.record import Record, moves_in, points_of, scoring_of
 from tdplay.games.go.sgf import format_sgf, read_sgf
 from tdplay.selfplay.agent import load_player
 from tdplay.selfplay.players.protocol import Player
@@ -34,6 +35,7 @@ def play(game: Go, options: PlayOptions) -> None:
     else:
         record = read_position(game, options.position or "start")
         record.names, record.result = COLOURS, ""
+        record.scoring = scoring_of("Japanese", 0) if options.japanese else record.scoring
     if record.result and not options.save:
         draw_board(make_console(), record, plain=options.ascii)
         say("Black: {}. White: {}. Result: {}.".format(*record.names, record.result))
@@ -71,10 +73,13 @@ class _GoTable(Table):
         self.record, self.path, self.size = record, path, record.game.size
         self.console, self.judge = make_console(), judge_for(record.game)
         self.judge.settings = self.judge.settings.changed({"simulations": HINT_SIMULATIONS})
-        self.set_cleanup(self.watching)
+        self.set_cleanup(self.watching and not record.scoring.by_territory)
+        self.disputed: Record | None = None  # by territory, the end whose dead stones are in doubt
         black, white = record.names
         say(f"Black: {black}. White: {white}. Komi {record.game.komi:g}. Type help for help.")
-        if record.scoring.rules:
+        if record.scoring.by_territory:
+            say(f"This game is scored by {record.scoring}. Hints are by area.")
+        elif record.scoring.rules:
             say(f"This game is scored by plain area, not by {record.scoring.rules} rules.")
 
     def draw(self, ownership: np.ndarray | None = None, dead: int = 0) -> None:
@@ -125,15 +130,24 @@ class _GoTable(Table):
         """Agree on the dead stones, or play on. After that, stones that were left on are alive."""
         record = self.record
         dead = 0 if self.plays_out else self.judge.verdict(record.last.position).dead
+        if self.disputed:  # capturing costs territory, so the play since then only shows who died
+            owners, record.frames = record.owners(), self.disputed.frames
+            for sign, stones in zip((1, -1), record.last.stones, strict=True):
+                dead |= stones & points_of(self.size, np.flatnonzero(owners == -sign).tolist())
         self.draw(record.owners(dead), dead)
-        score = score_name(record.area_score(dead))
+        score = score_name(
+            (record.score if record.scoring.by_territory else record.area_score)(dead)
+        )
         names = " ".join(move_name(self.size, move) for move in moves_in(self.size, dead))
         question = f"Dead stones (#): {names}." if dead else "No stone is dead."
-        if self.plays_out or self.prompt.confirm(f"{question} That makes {score}. Do you agree?"):
+        question += f" That makes {score}. Do you agree?"
+        if self.plays_out or self.watching or self.prompt.confirm(question):
             record.result = score
             return
         say("Play goes on. Capture what you think is dead: what stays on the board will live.")
         self.set_cleanup(True)
+        if record.scoring.by_territory:
+            self.disputed = dataclasses.replace(record, frames=list(record.frames))
         record.undo()  # the two passes
         record.undo()
 
@@ -163,6 +177,9 @@ class _GoTable(Table):
         record.undo()
         while record.last.to_move != side and record.moves:
             record.undo()
+        if self.disputed and len(record.frames) < len(self.disputed.frames) - 2:
+            self.disputed = None
+            self.set_cleanup(False)
 
 
 def level_in(record: Record) -> str | None:

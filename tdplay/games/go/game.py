@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from tdplay.core.errors import InputError, unknown
-from tdplay.core.jit.compiler import inline
+from tdplay.core.jit.compiler import fill_row, inline
 from tdplay.games import optional  # noqa: F401  (declares the last methods of `Go` to kernels)
 from tdplay.games.go import rules
 from tdplay.games.go.bitboard import MAX_SIZE, STRIDE, Points, count, nowhere, single, whole_board
 from tdplay.games.go.features import PLANES, POINT_INPUTS, side_inputs, write_planes
 from tdplay.games.go.rules import KO, NO_KO, PASSES, WHITE
+from tdplay.games.go.shapes import SHAPE_INPUTS, list_shapes
 from tdplay.games.go.tactics import sensible_points
 from tdplay.games.protocol import GameSpec
 from tdplay.games.steps import MoveBuffer
@@ -19,6 +20,7 @@ from tdplay.games.steps import MoveBuffer
 # Black's best known margin. On 3x3 and 5x5 that is the whole board, so half a point is left to win.
 USUAL_KOMI = {2: 1.0, 3: 8.5, 4: 2.0, 5: 24.5, 6: 4.0, 7: 9.0, 8: 10.0, 9: 7.0}
 HANDICAP_KOMI = 0.5
+FEATURE_SETS = ("default", "shapes")
 WIN, DRAW, LOSS = range(3)
 STATE_INPUTS = 12  # colour x whether a pass would end the game x the result if it did
 
@@ -50,6 +52,7 @@ class _Options(NamedTuple):
     size: int = 9
     komi: float = 7.0
     handicap: int = 0
+    shapes: bool = False  # whether an MLP's inputs include local shapes
 
 
 class Go(_Options):
@@ -73,7 +76,8 @@ class Go(_Options):
             name,
             width=rules.WIDTH,
             max_successors=points + 1,
-            feature_count=POINT_INPUTS * points + STATE_INPUTS,
+            feature_count=POINT_INPUTS * points + STATE_INPUTS + SHAPE_INPUTS * self.shapes,
+            feature_set=FEATURE_SETS[self.shapes],
             max_turns=rules.TURNS_PER_POINT * points,
         )
 
@@ -121,10 +125,13 @@ class Go(_Options):
             listed = side_inputs(self.size, stones, area, empty, side, indices, listed)
         if_ended = outcome_of(count(ours) - count(theirs) + self.head_start(position))
         state = 6 * position[WHITE] + 3 * min(position[PASSES], 1) + if_ended
-        indices[listed] = POINT_INPUTS * self.size * self.size + state
-        for i in range(listed + 1):
-            values[i] = 1
-        return listed + 1
+        offset = POINT_INPUTS * self.size * self.size
+        indices[listed], listed = offset + state, listed + 1
+        fill_row(values[:listed], 1)
+        if self.shapes:
+            offset += STATE_INPUTS
+            listed += list_shapes(self.size, own, other, offset, indices[listed:], values[listed:])
+        return listed
 
     def promising_moves(self, position: np.ndarray, chance: int, buffer: MoveBuffer) -> int:
         return rules.list_moves(self.size, sensible_points(self.size, position), buffer.moves)
@@ -174,8 +181,8 @@ def new_game(size: int, komi: float | None = None, handicap: int = 0) -> Go:
 
 def load(name: str, features: str | None) -> Go:
     """From `go`, `go7`, `go7:komi=8.5` or `go:size=6,komi=4,handicap=2`."""
-    if features not in (None, "default"):
-        raise unknown("features for Go:", str(features), ["default"])
+    if features not in (None, *FEATURE_SETS):
+        raise unknown("features for Go:", str(features), FEATURE_SETS)
     head, _, options = name.partition(":")
     kinds = {"size": int, "komi": float, "handicap": int}
     given: dict = {}
@@ -188,4 +195,4 @@ def load(name: str, features: str | None) -> Go:
         except ValueError:
             wanted = "a number" if key == "komi" else "a whole number"
             raise InputError(f"Go's {key} takes {wanted}, not {value!r}") from None
-    return new_game(**given)
+    return new_game(**given)._replace(shapes=features == "shapes")

@@ -11,9 +11,10 @@ import numpy as np
 
 from tdplay.core.errors import InputError
 from tdplay.games.go import rules
-from tdplay.games.go.bitboard import Points, first, whole_board
+from tdplay.games.go.bitboard import Points, adjacent, first, whole_board
 from tdplay.games.go.game import Go
 from tdplay.games.go.notation import COLOURS, WHITE, move_name
+from tdplay.games.go.tactics import liberties_after
 
 _TERRITORY_RULES = ("japan", "jp", "korea", "kr", "territory")
 
@@ -193,6 +194,7 @@ class Record:
         lead = self.area_score(dead) - self.scoring.compensation
         if not self.scoring.by_territory:
             return lead
+        lead -= self.owners(dead)[moves_in(self.game.size, self.seki_eyes(dead))].sum().item()
         on_board = 0  # Black's lead in stones, before each frame
         for frame in self.frames:
             black, white = (stones.bit_count() for stones in frame.stones)
@@ -202,3 +204,19 @@ class Record:
                 lead -= 1 if frame.to_move == WHITE else -1
             on_board = black - white
         return lead
+
+    def seki_eyes(self, dead: Points = 0) -> Points:
+        """The last liberties of chains in seki, which are no territory.
+
+        A seki is known by a shared liberty that would leave either side in atari if it filled it.
+        """
+        size, board = self.game.size, whole_board(self.game.size)
+        black, white = (stones & ~dead for stones in self.last.stones)
+        shared, eyes = adjacent(black) & adjacent(white) & board & ~(black | white), 0
+        for point in (rules.point_of(size, move) for move in moves_in(size, shared)):
+            left = [
+                liberties_after(board, *sides, point) for sides in ((black, white), (white, black))
+            ]
+            if all(liberties.bit_count() == 1 for liberties in left):
+                eyes |= left[0] | left[1]
+        return eyes

@@ -48,11 +48,10 @@ def _record_of(nodes: list[Node]) -> Record:
         raise InputError(f"cannot read the size SZ[{columns}] or the komi KM[{komi}]") from None
     names = text_of(facts, "PB") or COLOURS[BLACK], text_of(facts, "PW") or COLOURS[WHITE]
     handicap = int(text) if (text := text_of(facts, "HA")).isdecimal() else 0
-    is_ours = text_of(root, "AP").startswith("tdplay")  # it means what it says, under our rules
+    is_ours = text_of(root, "AP").startswith("tdplay")  # its komi is in points, and is all
     game = new_game(size, points if is_ours else _komi_in_points(points, facts))
     record = Record(game, names=names, result=text_of(facts, "RE"))
-    if not is_ours:
-        record.scoring = scoring_of(text_of(facts, "RU"), handicap)
+    record.scoring = scoring_of(text_of(facts, "RU"), 0 if is_ours else handicap)
     for node in nodes:
         try:
             _replay(record, node, handicapped=handicap > 1)
@@ -103,7 +102,8 @@ def _replay(record: Record, node: Node, handicapped: bool) -> None:
 def format_sgf(record: Record) -> bytes:
     size = record.game.size
     tree = sgf.Sgf_game(size)
-    facts = {"AP": ("tdplay", ""), "RU": "Chinese", "KM": record.game.komi}
+    rules = "Japanese" if record.scoring.by_territory else "Chinese"
+    facts = {"AP": ("tdplay", ""), "RU": rules, "KM": record.game.komi}
     facts |= {"PB": record.names[BLACK], "PW": record.names[WHITE]}
     optional = {"RE": record.result, "HA": record.game.handicap}
     for name, value in (facts | {k: v for k, v in optional.items() if v}).items():

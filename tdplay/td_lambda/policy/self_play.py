@@ -8,6 +8,8 @@ ownership target is the λ-return with the luck of that draw taken out:
     G[t] = E_π'[V(s')] + λ * (G[t + 1] - V(s[t + 1])),  each as the mover at t sees it.
 
 In a game of chance the policy is given before chance acts, and then limited to the legal moves.
+
+For a policy gradient only the first move drawn is valued, and played. The rest show what was legal.
 """
 
 from typing import NamedTuple
@@ -117,7 +119,9 @@ class SelfPlay:
         the next player; the factor by which that player's error is carried back; and games ended.
         """
         games, settings = self.games, self.settings
-        (moves, after, signs), explores = self._candidates(generator)
+        drawn, explores = self._candidates(generator)
+        valued = 1 if settings.policy_step == "gradient" else settings.candidates
+        moves, after, signs = (np.ascontiguousarray(column[:, :valued]) for column in drawn)
         batch = after.reshape(moves.size, -1)
         seen = self.net.predict(batch, self.net.random_orders(moves.size, generator))
         ownership = signs[..., None] * seen.ownership.reshape(*moves.shape, -1)
@@ -129,10 +133,13 @@ class SelfPlay:
         improved[moves == NO_MOVE] = -np.inf
         playing = softmax(GREED * improved, 1).astype(np.float32)
         expected = (playing[:, None] @ ownership)[:, 0]
-        targets = Targets(games.positions.copy(), moves, softmax(improved, 1), expected)
+        policy = np.zeros(drawn.slots.shape)
+        policy[:, :valued] = softmax(improved, 1)
+        policy[explores & (valued == 1)] = 0  # the policy did not choose that move
+        targets = Targets(games.positions.copy(), drawn.slots, policy, expected)
 
         chosen = (GREED * improved + generator.gumbel(size=moves.shape)).argmax(1)
-        rows = np.arange(len(moves)) * settings.candidates + np.where(explores, 0, chosen)
+        rows = np.arange(len(moves)) * valued + np.where(explores, 0, chosen)
         reached = seen.ownership[rows]
         games.positions[:], games.logits[:] = batch[rows], seen.logits[rows]
         games.turns[:] += 1

@@ -34,6 +34,7 @@ LEAST_GPU_GAMES = 512  # of one thread; fewer would leave the GPU waiting for Py
 DISTILLING_ROUNDS = 100
 OWNERSHIP_WEIGHT, LEAD_WEIGHT, SPREAD_WEIGHT = 0.25, 0.015, 0.1  # the policy's is 1
 RESULT_WEIGHT = 4.0  # the least for all points together, as when the result is the only one
+ENTROPY_WEIGHT = 0.05  # without it a policy gradient soon stops trying other moves
 LEAD_OUTLIER = 6.0  # points; a larger error pulls no harder
 SPREAD_FLOOR = 0.5  # points; keeps settled positions from ruling the spread's loss
 
@@ -56,6 +57,8 @@ class PolicyTrainer(BatchedTrainer):
         }
         round_ = HORIZON * settings.parallel_games
         window = min(REPLAY_ROUNDS * round_, max(round_, REPLAY_BATCHES * settings.batch))
+        if settings.policy_step == "gradient":
+            window = round_  # it holds only for moves of the present policy
         super().__init__(game, settings, step_size, {"main": spec}, columns, window)
         _scale_for_depth(self.nets["main"])
         self.net = TorchPolicyNet(game, self.nets["main"], self.device)
@@ -144,8 +147,12 @@ class PolicyTrainer(BatchedTrainer):
         )
         lead, target = outputs.ownership.tanh().sum(1), ownership.sum(1)
         error, spread = (lead.detach() - target).abs(), outputs.spread + SPREAD_FLOOR
+        surprise = functional.cross_entropy(logits, batch["policy"].float(), reduction="none")
+        if self.settings.policy_step == "gradient":
+            advantage, logs = ((target - lead) / spread).detach(), logits.log_softmax(1)
+            surprise = advantage * surprise + ENTROPY_WEIGHT * (logs.exp() * logs).sum(1)
         return [
-            functional.cross_entropy(logits, batch["policy"].float()),
+            surprise.mean(),
             max(OWNERSHIP_WEIGHT * ownership.shape[1], RESULT_WEIGHT) * point_loss,
             LEAD_WEIGHT * functional.huber_loss(lead, target, delta=LEAD_OUTLIER),
             SPREAD_WEIGHT * (error / spread + spread.log()).mean(),  # a Laplace likelihood
