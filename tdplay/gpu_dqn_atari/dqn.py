@@ -113,7 +113,9 @@ class DqnTrainer:
             frame=actor.stacks[:, -1],
             depth=actor.depths,
             action=actor.actions,
-            reward=torch.from_numpy(self._protocol.learnt(arrival.rewards)),
+            reward=torch.from_numpy(
+                self._protocol.learnt(arrival.rewards) * self._settings.reward_scale
+            ),
             ended=torch.from_numpy(arrival.ended),
             cut=torch.from_numpy(arrival.cut),
         )

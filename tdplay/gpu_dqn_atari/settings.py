@@ -56,6 +56,7 @@ class DqnSettings(AtariSettings):
     return_steps: int = setting(1, "Rewards in a return before it bootstraps.", low=1, high=100)
     double: bool = setting(False, "Let the learning net choose the action that a target values.")
     target_steps: int = setting(10_000, "Steps between copies to the target net; 0 for no copy.")
+    reward_scale: float = setting(1.0, "Rewards are learnt as this much of themselves.", low=1e-9)
     hold: int = setting(1, "A random action lasts for up to ε times this many steps.", low=1)
     clip_error: bool = setting(True, "Clip the error term to [-1, 1].")
     optimiser: Literal["rmsprop", "adam"] = setting("rmsprop", "rmsprop or adam.")
@@ -105,6 +106,7 @@ class AtariOptions(TypedDict, total=False):
     lambda_: float | None
     offsets: bool | None
     hold: int | None
+    reward_scale: float | None
     channels: Sequence[int] | str | None
     hidden: int | Sequence[int] | str | None
     dueling: bool | None
@@ -185,7 +187,8 @@ VECTOR_PRESETS: dict[str, AtariSettings] = {
         alpha=2e-3,
         anneal=True,
         epsilon=0.02,
-        epsilon_steps=15_000,
+        epsilon_steps=30_000,
+        hold=200,
         hidden=(128, 128),
         dueling=True,
         bfloat16=False,
@@ -193,9 +196,10 @@ VECTOR_PRESETS: dict[str, AtariSettings] = {
         warmup=1_000,
         batch=256,
         reuse=8,
-        # A slow drift is paid for only much later, which short returns are too slow to learn.
         gamma=0.995,
-        return_steps=40,
+        return_steps=20,
+        # A reward at every step adds up to hundreds, which a net is slow to reach and then coarse.
+        reward_scale=0.02,
         double=True,
         target_steps=500,
         optimiser="adam",

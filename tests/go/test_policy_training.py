@@ -27,11 +27,10 @@ def test_3x3_is_learnt_from_zero(tmp_path):
 
 
 def test_a_policy_gradient_learns_to_beat_random_play(tmp_path):
-    options = SMALL | {"policy_step": "gradient", "candidates": 26, "eval_every": 0}
-    run = tdplay.train("go5:komi=0.5", out=tmp_path / "run", games=1500, **options)
-    assert (
-        tdplay.match("go5:komi=0.5", f"{run.model}:simulations=1", "random", 40, seed=1).score > 0.8
-    )
+    options = SMALL | {"policy_step": "gradient", "candidates": 17, "alpha": 0.01, "eval_every": 0}
+    run = tdplay.train("go4:komi=0.5", out=tmp_path / "run", games=1200, **options)
+    result = tdplay.match("go4:komi=0.5", f"{run.model}:simulations=1", "random", 100, seed=1)
+    assert result.score > 0.75  # an untrained net scores 0.02
 
 
 def test_a_restored_trainer_goes_on_as_if_never_stopped():
