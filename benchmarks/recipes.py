@@ -14,6 +14,7 @@ from benchmarks.measuring import with_interval
 from tdplay.core.nets.models import Model
 from tdplay.core.workers import Workers
 from tdplay.families.backgammon.family import PRESETS as BACKGAMMON
+from tdplay.games.protocol import Game
 from tdplay.selfplay.training.runs import trainer_for
 from tdplay.td_lambda.settings import TrainingSettings
 
@@ -29,10 +30,10 @@ RECIPES = {
 }
 
 
-def trained(settings: TrainingSettings, seconds: float) -> tuple[Model, int]:
+def trained(game: Game, settings: TrainingSettings, seconds: float) -> tuple[Model, int]:
     """The schedule follows CPU time, so other work on the machine matters little."""
     with Workers(1) as workers:
-        trainer = trainer_for(GAME, settings, workers)
+        trainer = trainer_for(game, settings, workers)
         began, games = time.process_time(), 0
         while (progress := (time.process_time() - began) / seconds) < 1:
             games += trainer.step(progress, left=1 << 62).work
@@ -51,7 +52,7 @@ def main() -> None:
         settings = BACKGAMMON[options.preset].changed(
             changes | {"threads": 1, "seed": options.seed}
         )
-        model, games = trained(settings, options.seconds)
+        model, games = trained(GAME, settings, options.seconds)
         errors = (f"{kind} {with_interval(e, 3)}" for kind, e in equity_errors(model).items())
         loss = with_interval(1000 * decision_losses(model), 2)
         print(f"{recipe}: {games:,} games, loss {loss}, {', '.join(errors)}", flush=True)

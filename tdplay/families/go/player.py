@@ -45,20 +45,23 @@ class GoPlayer(PolicyPlayer):
         simulations, seconds = (
             (self.settings.simulations, seconds) if seconds else self.settings.budget()
         )
-        verdict = self.verdict(position)
-        targets = verdict.dead & rules.stones_of(position)[1]
-        if verdict.settled and not (targets and self.settings.cleanup):
+        # One look shows most boards to be open, where a verdict takes sixteen.
+        glance = self.net.predict(positions[-1:], self.net.symmetries[:1]).ownership
+        verdict = self.verdict(position) if np.abs(glance).min() > SURE / 2 else None
+        settled = verdict is not None and verdict.settled
+        targets = verdict.dead & rules.stones_of(position)[1] if verdict else 0
+        if settled and not (targets and self.settings.cleanup):
             return pass_move
         self.search.look_at(positions)
         self.search.run(1)
         tidy = moves_in(self.game.size, adjacent(targets) & whole_board(self.game.size))
-        if verdict.settled:
+        if settled:
             self.search.favour(tidy)
             simulations = min(simulations or SETTLED_SIMULATIONS, SETTLED_SIMULATIONS)
         self._think(simulations, began + seconds if seconds else None)
         lines = self.search.lines()
         good = [line.move for line in lines if line.utility > lines[0].utility - CLOSE_ENOUGH]
-        return next((move for move in good if verdict.settled and move in tidy), lines[0].move)
+        return next((move for move in good if settled and move in tidy), lines[0].move)
 
     def verdict(self, position: np.ndarray) -> BoardReading:
         size, frame, orders = self.game.size, Frame(position), self.net.symmetries
