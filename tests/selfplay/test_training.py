@@ -186,12 +186,15 @@ def test_a_model_for_another_game_is_named(tmp_path):
         tdplay.load_player("go5", train(tmp_path, games=10).model)
 
 
-@pytest.mark.parametrize("name", ["run-1-online", "run-1-deep", "run-2-deep"])
+@pytest.mark.parametrize("name", ["run-1-online", "run-1-deep", "run-2-deep", "run-1-policy"])
 def test_stored_runs_open_play_and_resume(repository, tmp_path, name):
     folder = shutil.copytree(repository / "tests" / "stored" / name, tmp_path / name)
     games = json.loads((folder / "settings.json").read_text())["settings"]["games"]
-    assert tdplay.load_model(folder).training["games"] == games
-    assert tdplay.match("backgammon", folder, "random", 2, cubeless=True, luck=False).games == 2
+    model = tdplay.load_model(folder)
+    conditions = {"cubeless": True, "luck": False} if model.game == "backgammon" else {}
+    player = f"{folder}:simulations=9" if model.has_policy else folder
+    assert model.training["games"] == games
+    assert tdplay.match(model.game, player, "random", 2, **conditions).games == 2
     assert tdplay.resume(folder, games=games + 5).games == games + 5
 
 
