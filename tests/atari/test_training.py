@@ -24,7 +24,7 @@ SCALED_DOWN = {
     "fast": SHORT | SMALL_NET | {"channels": (8, 8, 8), "target_steps": 64, "alpha": 2e-3},
     "dqn-2013": SHORT | SMALL_NET | {"channels": (8, 8), "reuse": 4},
     "dqn-2015": SHORT | SMALL_NET | {"channels": (8, 8, 8), "target_steps": 64, "reuse": 4},
-    "linear": SHORT,
+    "linear": SHORT | {"offsets": True},
 }
 
 
