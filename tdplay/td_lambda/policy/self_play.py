@@ -30,7 +30,9 @@ from tdplay.td_lambda.settings import PolicySettings
 HORIZON = 32  # turns of every game between updates
 TRUST = 0.5
 GREED = 2.0  # moves are played from π' to this power
-PASS_BONUS = 0.25  # points; without it a finished game would drift on
+# Points for a pass on a settled board, or a finished game would drift on; and on an open one, or
+# a young net, to which all moves look alike, would learn to pass at once.
+PASS_BONUS, OPEN_PASS_BONUS = 0.25, -0.75
 OPENING_EPSILON = 0.5  # divided by the turn's number, and added to ε
 SETTLED, LEAVE_SETTLED = 0.97, 0.1  # past this mean |ownership|, a game ends this often a turn
 NO_MOVE = -1
@@ -126,7 +128,8 @@ class SelfPlay:
         seen = self.net.predict(batch, self.net.random_orders(moves.size, generator))
         ownership = signs[..., None] * seen.ownership.reshape(*moves.shape, -1)
         passes = self.net.has_ownership & (moves == games.logits.shape[1] - 1)
-        points = ownership.sum(-1) + PASS_BONUS * passes
+        points, decided = ownership.sum(-1), np.abs(ownership[passes]).mean(-1)
+        points[passes] += OPEN_PASS_BONUS + (PASS_BONUS - OPEN_PASS_BONUS) * decided
         improved = (
             TRUST * np.take_along_axis(games.logits, moves, 1) + points / settings.temperature
         )
