@@ -106,17 +106,6 @@ class CompiledPolicyNet(PolicyNet):
         return logits, np.tanh(ownership), spread
 
 
-def open_policy_net(game: Game, network: Network, device: str, threads: int = 1) -> PolicyNet:
-    """The fastest way to run it there."""
-    if device == "cpu" and network.spec.convolutions:
-        return CompiledPolicyNet(game, network, threads)
-    from tdplay.core.nets.devices import open_device
-    from tdplay.core.nets.torch_networks import TorchNetwork
-    from tdplay.search.torch_policy import TorchPolicyNet
-
-    return TorchPolicyNet(game, TorchNetwork.from_network(network), open_device(device), threads)
-
-
 @kernel
 def _run(
     game: Game,

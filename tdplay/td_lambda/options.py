@@ -65,6 +65,8 @@ class TrainOptions(ControlOptions, total=False):
     # The policy learner:
     channels: int | None
     blocks: int | None
+    pooling: bool | None
+    policy_step: Literal["improvement", "gradient"] | None
     candidates: int | None
     temperature: float | None
 

@@ -14,6 +14,7 @@ SOAP_MOMENTUM, SOAP_MEMORY = 0.9, 0.99  # decays: of the mean gradient, and of s
 _TINY = 1e-12
 ADAM_SHARE = 0.1  # of the matrices' rate; at the full rate most of the last hidden layer dies
 REFRESH_UPDATES = 20
+GPU_REFRESH_UPDATES = 60  # there a refresh costs as much as many updates
 
 
 def orthogonalised(matrix: torch.Tensor) -> torch.Tensor:
@@ -119,6 +120,7 @@ class Optimisers(list[torch.optim.Optimizer]):
         matrices = net.matrices(with_output_layer=name == "soap")
         rest = [weight for weight in net.parameters() if all(weight is not w for w in matrices)]
         rate = torch.zeros((), device=next(net.parameters()).device)
+        self._interval = GPU_REFRESH_UPDATES if rate.is_cuda else REFRESH_UPDATES
         if matrices:
             self.append((Soap if name == "soap" else Muon)(matrices, rate, decay))
         if rest:
@@ -127,9 +129,9 @@ class Optimisers(list[torch.optim.Optimizer]):
 
     def prepare(self, rate: float, updates: int) -> None:
         """Get ready for the step after `updates`. It works in place, so a CUDA graph sees it."""
-        is_early = 0 < updates < REFRESH_UPDATES and updates.bit_count() == 1
+        is_early = 0 < updates < self._interval and updates.bit_count() == 1
         for optimiser in self:
             share = ADAM_SHARE if isinstance(optimiser, torch.optim.Adam) else 1
             optimiser.param_groups[0]["lr"].fill_(rate * share)
-            if isinstance(optimiser, Soap) and (is_early or (updates + 1) % REFRESH_UPDATES == 0):
+            if isinstance(optimiser, Soap) and (is_early or (updates + 1) % self._interval == 0):
                 optimiser.refresh()

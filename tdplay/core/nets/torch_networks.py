@@ -14,6 +14,7 @@ from tdplay.core.nets.models import NORM_FLOOR, Network, NetworkSpec
 from tdplay.core.nets.torch_state import to_numpy
 
 _PROBE = "(probe)"  # no name that torch gives a weight
+_SHRINK = 1 / 64
 _registered: list[nn.Module] = []
 
 
@@ -38,9 +39,10 @@ class _Squared(torch.autograd.Function):
 def _squared(sums: torch.Tensor) -> torch.Tensor:
     if sums.dtype != torch.float16:
         return _Squared.apply(sums)
-    # A GPU plays in half precision, where fourth powers overflow. `rms_norm` sums them in 32 bits.
+    # A GPU plays in half precision, where squares soon overflow. The norm undoes their shrinking.
     with torch.autocast(sums.device.type, enabled=False):
-        return functional.rms_norm(sums.relu_().square_(), sums.shape[1:], eps=NORM_FLOOR)
+        squares = torch.addcmul(sums.new_zeros(()), sums.relu_(), sums, value=_SHRINK)
+        return functional.rms_norm(squares, sums.shape[1:], eps=NORM_FLOOR * _SHRINK**2)
 
 
 _ACTIVATIONS: dict[str, Any] = {"relu": torch.relu_, "sigmoid": torch.sigmoid, "squared": _squared}

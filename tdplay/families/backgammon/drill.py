@@ -7,6 +7,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import get_type_hints
 
 from tdplay.core.errors import InputError, option, unknown
 from tdplay.core.files import Format, read_json, write_json
@@ -39,7 +40,7 @@ class Card:
 
     def __post_init__(self) -> None:
         """It may come from a damaged file."""
-        for name, kind in self.__annotations__.items():
+        for name, kind in get_type_hints(Card).items():
             if not isinstance(getattr(self, name), kind):
                 raise TypeError(f"a card's {name} is {getattr(self, name)!r}")
         self.due, self.box = datetime.date.fromisoformat(self.due).isoformat(), max(self.box, 0)

@@ -13,7 +13,7 @@ from tdplay.games.protocol import Game
 from tdplay.games.registry import game_for_policy
 from tdplay.search.evaluator import Evaluator
 from tdplay.search.mcts import TreeSearch, Variation
-from tdplay.search.policy_net import PolicyNet, open_policy_net
+from tdplay.search.policy_net import CompiledPolicyNet, PolicyNet
 from tdplay.search.settings import TreeBudget, TreeSettings
 from tdplay.selfplay.players.protocol import (
     Choice,
@@ -110,7 +110,14 @@ class PolicyPlayer(TreePlayer):
     @functools.cached_property
     def net(self) -> PolicyNet:
         network, settings = self.model.networks["main"], self.settings
-        return open_policy_net(self.game, network, settings.device, settings.threads)
+        if settings.device == "cpu" and network.spec.convolutions:
+            return CompiledPolicyNet(self.game, network, settings.threads)
+        from tdplay.core.nets.devices import open_device
+        from tdplay.core.nets.torch_networks import TorchNetwork
+        from tdplay.search.torch_policy import TorchPolicyNet
+
+        module, device = TorchNetwork.from_network(network), open_device(settings.device)
+        return TorchPolicyNet(self.game, module, device, settings.threads)
 
     @functools.cached_property
     def search(self) -> TreeSearch:

@@ -16,7 +16,7 @@ from tdplay.core.replay import Column
 from tdplay.games.protocol import Game
 from tdplay.games.python_rules import PythonGame
 from tdplay.games.registry import game_for_policy
-from tdplay.search.policy_net import PolicyNet, open_policy_net, points_of, policy_spec
+from tdplay.search.policy_net import CompiledPolicyNet, PolicyNet, points_of, policy_spec
 from tdplay.search.torch_policy import TorchPolicyNet
 from tdplay.td_lambda.batched import BatchedTrainer, Round
 from tdplay.td_lambda.policy.self_play import (
@@ -63,7 +63,7 @@ class PolicyTrainer(BatchedTrainer):
         _scale_for_depth(self.nets["main"])
         self.net = TorchPolicyNet(game, self.nets["main"], self.device)
         self.games = new_games(game, settings.parallel_games)
-        self._teacher: PolicyNet | None = None
+        self._playing = self.net  # or a teacher, while it is distilled
         self._learners = TorchThreads(settings.threads, self.device)
         # The rules run on the CPU, whatever the device. Rules in Python would queue for the GIL.
         threads = 1 if isinstance(game, PythonGame) else settings.threads
@@ -86,15 +86,15 @@ class PolicyTrainer(BatchedTrainer):
             own.load(teacher)
             return
         logging.getLogger(__name__).info("Distilling the initial model, which has another shape.")
-        self._teacher = open_policy_net(self.game, teacher, self.settings.device)
+        self._playing = TorchPolicyNet(self.game, TorchNetwork.from_network(teacher), self.device)
         for number in range(DISTILLING_ROUNDS):
             self.step(number / DISTILLING_ROUNDS, left=0)
-        self._teacher = None
+        self._playing = self.net
 
     def _playing_net(self) -> PolicyNet:
-        if self.device.type != "cpu":
-            return self._teacher or self.net
-        return self._teacher or open_policy_net(self.game, self.net.module.to_network(), "cpu")
+        if self.device.type == "cpu" and self.net.module.spec.convolutions:
+            return CompiledPolicyNet(self.game, self._playing.module.to_network())
+        return self._playing
 
     def play(self, progress: float) -> Round:
         net = self._playing_net()
