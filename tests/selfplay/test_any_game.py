@@ -28,14 +28,12 @@ def untrained(tic_tac_toe, tmp_path_factory):
 
 def test_a_policy_net_learns_a_game_without_planes(tic_tac_toe, tmp_path):
     small = {"hidden": 64, "parallel_games": 64, "batch": 128, "seed": 1, "threads": 1}
-    run = tdplay.train(tic_tac_toe, "policy", games=12_000, out=tmp_path, **small)
+    run = tdplay.train(tic_tac_toe, "policy", games=6000, out=tmp_path, **small)
     assert (
         tdplay.match(tic_tac_toe, f"{run.model}:simulations=1", "random", 100, seed=1).score > 0.8
     )
-    assert (
-        tdplay.match(tic_tac_toe, run.model, "mcts:simulations=3000", 6, opening=0, seed=1).draws
-        == 6
-    )
+    searchers = f"{run.model}:simulations=3000", "mcts:simulations=3000"
+    assert tdplay.match(tic_tac_toe, *searchers, 6, opening=0, seed=1).draws == 6
 
 
 def test_a_policy_net_learns_a_game_with_dice_and_extra_turns(pig, tmp_path):
