@@ -27,17 +27,21 @@ MOST_WORDS = 1 << 17  # in the positions of the games that are in play at once
 POLICY = PolicySettings(
     minutes=15,
     pooling=True,
+    blocks=3,
+    optimiser="soap",
     lambda_=0.85,
-    alpha=4e-3,
+    alpha=8e-3,
     epsilon=0.02,
     batch=256,
     parallel_games=64,
-    reuse=1.25,
+    candidates=3,
+    reuse=1,
 )
 # Without ownership, a game's whole result is one point.
-_POLICY_BY_RESULTS = replace(
-    POLICY,
+_POLICY_BY_RESULTS = PolicySettings(
     minutes=10,
+    pooling=True,
+    reuse=1.25,
     hidden=(128, 128),
     temperature=0.2,
     alpha=0.012,
