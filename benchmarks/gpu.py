@@ -14,7 +14,7 @@ CHECKS = ["tests/td_lambda/test_cuda.py", "tests/go/test_policy_training.py", "t
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        go = "tdplay train go9 --device cuda --minutes 1 --parallel-games 1024 --batch 2048 --out"
+        go = "tdplay train go9 --device cuda --minutes 1 --parallel-games 4096 --batch 2048 --out"
         commands = {
             "checks": ["pytest", "-m", "gpu", "-n", "4", *CHECKS],
             "backgammon": ["benchmarks.backgammon_net", "self-play", "parity", "--device", "cuda"],
