@@ -90,3 +90,10 @@ def test_analysis_finds_the_blunder(tmp_path):
 def test_the_levels_are_players_and_the_higher_one_wins():
     result = tdplay.match("go7", "advanced", "beginner", 6, seed=1, threads=1)
     assert result.score == 1
+
+
+def test_a_td_net_with_shapes_learns_and_gives_hints(tmp_path):
+    options = {"features": "shapes", "hidden": 16, "plies": 1, "games": 600, "eval_every": 0}
+    run = tdplay.train("go4:komi=0.5", "td", out=tmp_path, seed=1, threads=1, **options)
+    assert tdplay.match("go4:komi=0.5", run.model, "random", 100, seed=1, threads=1).score > 0.7
+    assert len(tdplay.hint("go4:komi=0.5", "B2", player=run.model).plays) == 16
