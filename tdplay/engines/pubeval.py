@@ -9,7 +9,7 @@ import numpy as np
 
 from tdplay.core.settings import Settings
 from tdplay.engines.boards import gnu_boards
-from tdplay.games.backgammon.rules import CHECKERS
+from tdplay.games.backgammon.rules import CHECKERS, is_race
 from tdplay.games.protocol import Game
 from tdplay.selfplay.players.protocol import Player, Turn, read_options
 
@@ -20,8 +20,7 @@ class Pubeval(Player):
         self._weights = json.loads(Path(__file__).with_suffix(".json").read_text("utf-8"))
 
     def choose(self, turn: Turn) -> int:
-        last = [np.flatnonzero(side)[-1] for side in gnu_boards(turn.position)]
-        weights = self._weights["race" if sum(last) < 23 else "contact"]
+        weights = self._weights["race" if is_race(turn.position) else "contact"]
         own, other = np.array(gnu_boards(turn.successors)).swapaxes(0, 1)
         points, off = own[:, 23::-1], CHECKERS - own.sum(1)  # from the 24 point down
         units = other[:, :24] == 1, points == 1, points >= 2, points == 3, (points - 3).clip(0) / 2

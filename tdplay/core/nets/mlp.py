@@ -63,10 +63,8 @@ def pack(network: Network) -> Mlp:
     scales, biases = aligned_zeros(2, len(later), padded(widths.max()))
     biases[:], panels = SILENT, [np.zeros(0, np.int16)]
     for layer, (matrix, bias) in enumerate(later):
-        (units, inputs), scale = (
-            matrix.shape,
-            np.linalg.norm(matrix, axis=1) / simd.SHORT_LENGTH + 1e-30,
-        )
+        units, inputs = matrix.shape
+        scale = np.linalg.norm(matrix, axis=1) / simd.SHORT_LENGTH + 1e-30
         scales[layer, :units], biases[layer, :units] = scale, bias
         whole = np.zeros((padded(units, _PANEL), padded(inputs, 2)), np.int16)
         whole[:units, :inputs] = np.rint(matrix / scale[:, None])

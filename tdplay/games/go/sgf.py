@@ -48,7 +48,7 @@ def _record_of(nodes: list[Node]) -> Record:
         raise InputError(f"cannot read the size SZ[{columns}] or the komi KM[{komi}]") from None
     names = text_of(facts, "PB") or COLOURS[BLACK], text_of(facts, "PW") or COLOURS[WHITE]
     handicap = int(text) if (text := text_of(facts, "HA")).isdecimal() else 0
-    is_ours = text_of(root, "AP").startswith("tdplay")  # its komi is in points, and is all
+    is_ours = text_of(root, "AP").startswith("tdplay")  # its komi means what it says
     game = new_game(size, points if is_ours else _komi_in_points(points, facts))
     record = Record(game, names=names, result=text_of(facts, "RE"))
     record.scoring = scoring_of(text_of(facts, "RU"), 0 if is_ours else handicap)
