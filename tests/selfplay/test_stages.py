@@ -4,8 +4,10 @@ import shutil
 
 import numpy as np
 import pytest
+import torch
 
 import tdplay
+from tdplay.core.nets.torch_networks import TorchNetwork
 from tdplay.games import steps
 from tdplay.selfplay.agent import load_agent
 from tdplay.td_lambda import initial
@@ -78,6 +80,19 @@ def test_a_policy_net_keeps_its_size_unless_told_and_then_is_distilled(tmp_path,
     small = {"games": 1, "threads": 1, "seed": 1, "channels": 16, "blocks": 1, **GO}
     taught = tdplay.train("go5", out=tmp_path / "small", initial="default", **small)
     assert tdplay.match("go5", f"{taught.model}:simulations=1", "random", 20, seed=1).score > 0.8
+
+
+def test_a_larger_policy_net_begins_by_predicting_what_the_smaller_did(tmp_path):
+    size = {"channels": 48, "blocks": 5, "pooling": True}
+    grown = tdplay.train("go7", out=tmp_path, initial="default", **size | STILL | GO)
+    game = tdplay.load_game("go7")
+    planes = torch.rand(5, *game.plane_shape, generator=torch.manual_seed(1))
+    small, large = (
+        TorchNetwork.from_network(model.networks["main"]).point_and_board_outputs(planes)
+        for model in (tdplay.load_model("default", "go7"), tdplay.load_model(grown.model))
+    )
+    assert tdplay.load_model(grown.model).networks["main"].spec.convolutions[10].channels == 48
+    torch.testing.assert_close(large, small, atol=1e-3, rtol=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from torch.nn import functional
 from tdplay.core.errors import InputError, option
 from tdplay.core.files import Tensors
 from tdplay.core.nets.devices import Graphed, own_stream
-from tdplay.core.nets.models import Model
+from tdplay.core.nets.models import Model, Network, NetworkSpec
 from tdplay.core.nets.torch_networks import TorchNetwork
 from tdplay.core.nets.torch_threads import TorchThreads, one_torch_thread
 from tdplay.core.replay import Column
@@ -77,13 +77,16 @@ class PolicyTrainer(BatchedTrainer):
 
     @one_torch_thread()
     def start_from(self, initial: Model) -> None:
-        """The net may be of any board. If its size differs, this one learns from its self-play."""
+        """The net may be of any board. One that does not fit inside this one is distilled."""
         teacher, own = initial.networks["main"], self.nets["main"]
         if not initial.has_policy:
             raise InputError(f"{option('initial')} is not a policy net")
         game_for_policy(initial, self.game)
         if teacher.spec.shapes() == own.spec.shapes():
             own.load(teacher)
+            return
+        if _fits_inside(teacher.spec, own.spec):
+            _grow(teacher, own)
             return
         logging.getLogger(__name__).info("Distilling the initial model, which has another shape.")
         self._playing = TorchPolicyNet(self.game, TorchNetwork.from_network(teacher), self.device)
@@ -177,3 +180,26 @@ def _scale_for_depth(module: TorchNetwork) -> None:
     """He's variance, with each block close to the identity: then no normalisation is needed."""
     for i, layer in enumerate(module.convolutions):
         layer.get_parameter("weight").mul_(6**0.5 * (0.1 if i > 0 and i % 2 == 0 else 1))
+
+
+def _fits_inside(small: NetworkSpec, large: NetworkSpec) -> bool:
+    room = large.shapes()
+    return small.residual and all(
+        name in room and np.less_equal(shape, room[name]).all()
+        for name, shape in small.shapes().items()
+    )
+
+
+@torch.no_grad()
+def _grow(small: Network, large: TorchNetwork) -> None:
+    """Make a wider or deeper residual net compute what `small` does.
+
+    The new channels and blocks keep their random inputs, and nothing reads them until it pays.
+    """
+    for layer in (*large.convolutions[2::2], *large.pooling):
+        for weight in layer.parameters():
+            weight.zero_()
+    for name, known in small.weights.items():
+        weight = large.get_parameter(name)
+        weight[: len(known)] = 0
+        weight[tuple(map(slice, known.shape))] = torch.tensor(known)
