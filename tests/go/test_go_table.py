@@ -60,6 +60,12 @@ def test_by_territory_a_dispute_costs_nothing(session, finished, answers):
     assert (record.result, len(record.moves), record.scoring.by_territory) == ("B+6.5", 2, True)
 
 
+def test_a_dispute_that_is_resumed_costs_nothing_either(session, finished, tmp_path):
+    _, left = session(["pass", "no", "pass"], position=str(finished), second=True, japanese=True)
+    assert (left.result, left.both_passed, len(left.moves)) == ("", True, 2)
+    assert session(["yes"], resume=tmp_path / "game.sgf", save=None)[1].result == "B+6.5"
+
+
 def test_an_eye_in_a_seki_is_no_territory():
     # Black's corner has an eye on A1, and shares C1 with White's group, whose eye is E1.
     rows = [".O.OX.X", "OOOOXX.", "OOOOXXX", "OOOOXXX", "OOOXXXX", "XXXOOOX", ".X.O.OX"]

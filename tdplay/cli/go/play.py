@@ -95,7 +95,9 @@ class _GoTable(Table):
                 player.settings = player.settings.changed({"cleanup": cleanup})
 
     def save(self) -> None:
-        write_atomically(self.path, format_sgf(self.record))
+        # Play after a dispute is left out: resumed as part of the game, it would cost points.
+        kept = self.disputed if self.disputed and not self.record.result else self.record
+        write_atomically(self.path, format_sgf(kept))
 
     def is_over(self) -> bool:
         return bool(self.record.result)
