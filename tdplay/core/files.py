@@ -9,7 +9,6 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import filelock
 import numpy as np
 import platformdirs
 import safetensors.numpy
@@ -138,6 +137,8 @@ def data_folder() -> Path:
 @contextlib.contextmanager
 def exclusive(folder: Path) -> Iterator[None]:
     """Hold `folder` for this process alone. The system frees it if the process dies."""
+    import filelock  # slow to load, and most commands hold nothing
+
     try:
         held = filelock.FileLock(folder / ".lock").acquire(blocking=False)
     except filelock.Timeout:

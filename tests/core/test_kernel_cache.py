@@ -66,6 +66,13 @@ import nothing
     assert set(imported_names(source, "p.q")) == at_once | {"j", "k"}
 
 
+def test_our_own_imports_all_stand_before_the_first_definition(repository):
+    for file in (repository / "tdplay").rglob("*.py"):
+        whole = file.read_bytes()
+        head = whole.partition(b"\n\n\n")[0]
+        assert set(imported_names(head, "", False)) == set(imported_names(whole, "", False)), file
+
+
 def test_an_edit_behind_an_indented_import_is_compiled(run, tmp_path):
     for number in (1, 2):
         helper = f"from tdplay import inline\n@inline\ndef number(): return {number}"

@@ -74,6 +74,8 @@ def _scan(module: str) -> tuple[bytes | None, list[str]]:
     digest = hashlib.sha256(source).digest()
     if file.suffix != ".py":
         return digest, []
+    if is_ours(module):  # its imports end at the first definition, and parsing the rest is slow
+        source = source.partition(b"\n\n\n")[0]
     # tdplay defers an import only for plain Python, so those would only widen its digests.
     names = imported_names(source, loaded.__package__ or "", deferred=not is_ours(module))
     families = ("tdplay", module.partition(".")[0])
