@@ -73,6 +73,14 @@ def test_our_own_imports_all_stand_before_the_first_definition(repository):
         assert set(imported_names(head, "", False)) == set(imported_names(whole, "", False)), file
 
 
+def test_a_scripts_kernel_is_loaded_once_however_often_it_is_called(tmp_path, cache):
+    script = SCRIPT.format(preamble="", expression=1)
+    (tmp_path / "script.py").write_text(f"{script}print(ask(Game()), ask.stats.cache_hits.total())")
+    for loads in (b"0", b"1"):
+        printed = subprocess.check_output([sys.executable, "script.py"], cwd=tmp_path)
+        assert printed.split()[-1] == loads
+
+
 def test_an_edit_behind_an_indented_import_is_compiled(run, tmp_path):
     for number in (1, 2):
         helper = f"from tdplay import inline\n@inline\ndef number(): return {number}"

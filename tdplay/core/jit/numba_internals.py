@@ -103,12 +103,15 @@ class _Cache(caching.NullCache):
         from numba.core.runtime import rtsys
 
         rtsys.initialize(target_context)
-        if (code := self._store.load(*_key(sig, target_context))) is None:
+        argument_types, compiler = _key(sig, target_context)
+        if (code := self._store.load(argument_types, compiler)) is None:
             return None
         try:
-            return CompileResult._rebuild(target_context, *pickle.loads(code))
+            loaded = CompileResult._rebuild(target_context, *pickle.loads(code))
         except (ImportError, AttributeError):  # it names a class that this program lacks
             return None
+        # A script's class comes back as a copy. Under that type, each call would load it again.
+        return loaded._replace(signature=loaded.signature.replace(args=argument_types))
 
     def save_overload(self, sig: Any, cres: Any) -> None:
         if not cres.library.has_dynamic_globals:  # such code holds addresses in this process
