@@ -118,7 +118,7 @@ class CpuActor:
         count *= SHARES_A_THREAD if self.workers.shares_memory and count > 1 else 1
         if self.workers.shares_memory and isinstance(self.game, PythonGame):
             count = 1  # more threads would only queue for the GIL
-        parts = (np.array_split(array.numpy(), count) for array in games)
+        parts = (np.array_split(array.numpy(), min(count, len(array))) for array in games)
         shares = enumerate(ParallelGames(*share) for share in zip(*parts, strict=True))
         round_ = _Round(self.game, self.evaluators, self.variants, mode, turns)
         played = self.workers.map(_play_share, round_, shares, ordered=False)
