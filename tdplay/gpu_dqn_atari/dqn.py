@@ -113,6 +113,7 @@ class DqnTrainer:
             frame=actor.stacks[:, -1],
             depth=actor.depths,
             action=actor.actions,
+            value=actor.values,
             reward=torch.from_numpy(
                 self._protocol.learnt(arrival.rewards) * self._settings.reward_scale
             ),

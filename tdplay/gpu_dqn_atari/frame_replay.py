@@ -1,4 +1,8 @@
-"""Replay with one frame a step. Stacks and multi-step returns are put together when drawn."""
+"""Replay with one frame a step. Stacks and multi-step returns are put together when drawn.
+
+For λ-returns it also remembers each state's value, from the last time that the net saw the state
+in play or in a batch. Such a return costs no pass through a net, and lags as a target net's does.
+"""
 
 import zlib
 from typing import NamedTuple
@@ -65,7 +69,7 @@ class Transitions(NamedTuple):
     actions: torch.Tensor
     rewards: torch.Tensor  # (return steps, batch)
     discounts: torch.Tensor  # (return steps, batch)
-    later_stacks: torch.Tensor
+    later_stacks: torch.Tensor  # they hold no frames where the rewards are the whole return
     weights: torch.Tensor  # of each step in the loss
 
     def shard(self, rows: slice) -> "Transitions":
@@ -81,7 +85,8 @@ class FrameReplay:
     ) -> None:
         _check_fit(settings.replay, device, layout)
         self._settings, self._stride = settings, settings.emulators
-        self.ring = Ring(settings.replay, columns_for(layout), device)
+        remembered = {"value": Column((), torch.float32)} if settings.lambda_ < 1 else {}
+        self.ring = Ring(settings.replay, columns_for(layout) | remembered, device)
         # The oldest rows have lost part of their stacks, and the newest lack their returns.
         self._oldest = (layout.stack - 1) * self._stride
         self._newest = settings.return_steps * self._stride
@@ -113,15 +118,18 @@ class FrameReplay:
         weights = known[0].float()
         if self._priorities is not None:
             weights *= self._priorities.weights(slots, settings.correction)
-        return Transitions(
-            slots,
-            self._stacks(slots),
-            ring["action"][slots].long(),
-            ring["reward"][path] * known,
-            torch.where(known, settings.gamma * ~ring["ended"][path], 1.0),
-            self._stacks((slots + known.sum(0) * self._stride) % ring.capacity),
-            weights,
-        )
+        rewards = ring["reward"][path] * known
+        discounts = torch.where(known, settings.gamma * ~ring["ended"][path], 1.0)
+        later = (slots + known.sum(0) * self._stride) % ring.capacity
+        if settings.lambda_ < 1:
+            rewards, discounts = self._with_remembered_values(path, known, rewards, discounts)
+        stacks, actions = self._stacks(slots), ring["action"][slots].long()
+        later_stacks = self._stacks(later) if settings.values_afresh else stacks[:, :0]
+        return Transitions(slots, stacks, actions, rewards, discounts, later_stacks, weights)
+
+    def remember(self, batch: Transitions, values: torch.Tensor) -> None:
+        if "value" in self.ring.columns:
+            self.ring["value"][batch.slots] = values
 
     def reprioritise(self, batch: Transitions, errors: torch.Tensor) -> None:
         if self._priorities is not None:
@@ -165,6 +173,21 @@ class FrameReplay:
             stored[: self._oldest] = 0
             self._priorities[self._latest(len(ring))] = stored
             self._top_priority.clamp_(min=stored.max())
+
+    def _with_remembered_values(
+        self,
+        path: torch.Tensor,
+        known: torch.Tensor,
+        rewards: torch.Tensor,
+        discounts: torch.Tensor,
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """The terms and factors of G = r + γ (1 - λ) v(s') + γ λ G'."""
+        is_last = self._ahead == known.sum(0) - 1
+        # The last step takes all of its value from here, or else leaves it all to a net.
+        lambdas = torch.where(is_last, float(self._settings.values_afresh), self._settings.lambda_)
+        lambdas = torch.where(known, lambdas, 1.0)
+        values = self.ring["value"][(path + self._stride) % self.ring.capacity]
+        return rewards + discounts * (1 - lambdas) * values, discounts * lambdas
 
     def _latest(self, count: int) -> torch.Tensor:
         ring = self.ring

@@ -50,20 +50,23 @@ class DqnLearner:
 
     @torch.no_grad()
     def returns(self, batch: Transitions) -> torch.Tensor:
+        if not self._settings.values_afresh:
+            return discounted_sums(batch.rewards, batch.discounts)[0]
         later = self.network.inputs(batch.later_stacks)
         values = self.target.values(later)
         chooser = self.network.values(later) if self._settings.double else values
         return discounted_sums(batch.rewards, batch.discounts, greedy_values(values, chooser))[0]
 
-    def loss(self, batch: Transitions) -> tuple[torch.Tensor, torch.Tensor]:
-        """The batch's loss, and each step's error."""
-        returns = self.returns(batch)
-        values = self.network(batch.stacks).gather(1, batch.actions[:, None])[:, 0]
+    def loss(self, batch: Transitions) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        """The batch's loss; and for each step its error, and its best action's value."""
+        returns, all_values = self.returns(batch), self.network(batch.stacks)
+        values = all_values.gather(1, batch.actions[:, None])[:, 0]
         if self._settings.clip_error:  # the slope of Huber's loss is the clipped error
             losses = functional.huber_loss(values, returns, reduction="none")
         else:
             losses = (values - returns).square() / 2
-        return (losses * batch.weights).mean(), returns - values.detach()
+        best = all_values.detach().amax(1)
+        return (losses * batch.weights).mean(), returns - values.detach(), best
 
     def state(self) -> Tensors:
         online = learning_state("online", self.network, self.optimiser)
@@ -76,17 +79,18 @@ class DqnLearner:
     def _update(self) -> None:
         batch = self._replay.draw(self._generator)
 
-        def shard_loss(rows: slice) -> tuple[torch.Tensor, tuple[torch.Tensor, torch.Tensor]]:
-            loss, errors = self.loss(batch.shard(rows))
-            return loss, (loss.detach(), errors)
+        def shard_loss(rows: slice) -> tuple[torch.Tensor, tuple[torch.Tensor, ...]]:
+            loss, *by_step = self.loss(batch.shard(rows))
+            return loss, (loss.detach(), *by_step)
 
         weights = list(self.network.parameters())
-        losses, errors = zip(
+        losses, errors, values = zip(
             *self._threads.backward(shard_loss, len(batch.slots), weights), strict=True
         )
         self.optimiser.step()
         self.optimiser.zero_grad()
         self._replay.reprioritise(batch, torch.cat(errors))
+        self._replay.remember(batch, torch.cat(values))
         self.mean_loss.lerp_(torch.stack(losses).mean(), LOSS_SMOOTHING)
 
 

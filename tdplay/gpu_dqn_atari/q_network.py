@@ -24,7 +24,8 @@ from tdplay.gpu_dqn_atari.settings import STACK, DqnSettings
 PATCH = 4
 PATCHES = SIDE // PATCH  # along a side
 FRAME_BYTES = SIDE * SIDE
-SIZES_AND_STRIDES = ((2, 1), (4, 2), (3, 1))
+# Each convolution's size, stride and padding, on patches. Light ones take 40% of the arithmetic.
+LAYERS = {"papers": ((2, 1, 0), (4, 2, 0), (3, 1, 0)), "light": ((1, 1, 0), (3, 2, 0), (3, 2, 1))}
 SCREEN_SCALE, FOREGROUND_SCALE = 1 / 255, 1 / 64  # a foreground is mostly zeros
 VECTOR_RANGE = 8.0  # between an input's bounds, of which play uses only a part
 
@@ -58,7 +59,7 @@ class QNetwork(nn.Module):
     def untrained(
         cls, settings: DqnSettings, actions: int, background: np.ndarray | None, seed: int
     ) -> "QNetwork":
-        layers = zip(settings.channels, SIZES_AND_STRIDES, strict=False)
+        layers = zip(settings.channels, LAYERS[settings.layers], strict=False)
         spec = NetworkSpec(
             inputs=(STACK * PATCH * PATCH, PATCHES, PATCHES),
             hidden=settings.hidden,
@@ -167,6 +168,7 @@ class GreedyPolicy:
             self.stacks = torch.zeros(count, stack, frame_bytes, dtype=torch.uint8)
             self.depths = torch.zeros(count, dtype=torch.int64)  # earlier frames of the same game
             self.actions = torch.zeros(count, dtype=torch.int64)
+            self.values = torch.zeros(count)  # of the best actions
             self._screens = torch.zeros(count, *shape, dtype=dtype)
             self._fresh = torch.zeros(count, dtype=torch.bool)
             self._epsilon, self._steps_left = torch.zeros(()), torch.zeros(count)
@@ -192,7 +194,9 @@ class GreedyPolicy:
         explore, length = torch.rand((2, *shape), generator=generator, device=device)
         at_random = torch.randint(self._network.actions, shape, generator=generator, device=device)
         explores, holds = explore < self._epsilon, (self._steps_left >= 1) & ~self._fresh
-        chosen = torch.where(explores, at_random, self._network(self.stacks).argmax(1))
+        values, best = self._network(self.stacks).max(1)
+        self.values.copy_(values)
+        chosen = torch.where(explores, at_random, best)
         torch.where(holds, self.actions, chosen, out=self.actions)
         length = (1 / (1 - length)).minimum(self._hold * self._epsilon) * explores
         torch.sub(torch.where(holds, self._steps_left, length), 1, out=self._steps_left)

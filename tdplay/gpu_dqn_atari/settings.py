@@ -43,6 +43,7 @@ class DqnSettings(AtariSettings):
     channels: tuple[int, ...] = setting(
         (32, 64, 64), "Channels of the two or three convolutions.", low=1, high=1024
     )
+    layers: Literal["papers", "light"] = setting("papers", "Their sizes: papers or light.")
     hidden: tuple[int, ...] = setting((512,), "Widths of the dense layers.", low=1, high=8192)
     dueling: bool = setting(False, "Learn a state's value and its actions' advantages apart.")
     foreground: bool = setting(False, "Show the net what differs from the game's usual screen.")
@@ -54,6 +55,7 @@ class DqnSettings(AtariSettings):
     priority: float = setting(0.0, "Replay a step as its error to this power.", high=1)
     correction: float = setting(0.5, "The power β of prioritised replay's weights.", high=1)
     return_steps: int = setting(1, "Rewards in a return before it bootstraps.", low=1, high=100)
+    lambda_: float = setting(1.0, "The decay of λ-returns, or of linear's traces.", high=1)
     double: bool = setting(False, "Let the learning net choose the action that a target values.")
     target_steps: int = setting(10_000, "Steps between copies to the target net; 0 for no copy.")
     reward_scale: float = setting(1.0, "Rewards are learnt as this much of themselves.", low=1e-9)
@@ -74,6 +76,11 @@ class DqnSettings(AtariSettings):
                 f"{option('replay')} must be {self.least_replay} or more for "
                 f"{self.emulators} emulators"
             )
+
+    @property
+    def values_afresh(self) -> bool:
+        """Whether a net values the state that a return ends in, or replay's value will do."""
+        return self.lambda_ == 1 or self.double or self.target_steps > 0
 
     @property
     def least_replay(self) -> int:
@@ -108,6 +115,7 @@ class AtariOptions(TypedDict, total=False):
     hold: int | None
     reward_scale: float | None
     channels: Sequence[int] | str | None
+    layers: Literal["papers", "light"] | None
     hidden: int | Sequence[int] | str | None
     dueling: bool | None
     foreground: bool | None
@@ -159,17 +167,24 @@ PRESETS: dict[str, AtariSettings] = {
     ),
 }
 
-# A CPU learns most per minute from a smaller net, with smaller and more frequent updates.
+# A CPU learns most per minute from a smaller net, and from targets that cost it no pass of the net.
 FAST_ON_CPU: dict[str, Any] = {
     "frames": 3_000_000,
-    "emulators": 16,
-    "epsilon_steps": 100_000,
+    "emulators": 64,
+    "alpha": 1e-3,
+    "epsilon_steps": 50_000,
     "channels": (16, 32, 32),
+    "layers": "light",
     "hidden": (256,),
-    "replay": 200_000,
-    "warmup": 10_000,
-    "batch": 64,
-    "target_steps": 2_000,
+    "replay": 40_000,
+    "warmup": 2_000,
+    "batch": 128,
+    "reuse": 3,
+    "priority": 0,
+    "return_steps": 12,
+    "lambda_": 0.8,
+    "double": False,
+    "target_steps": 0,
 }
 
 

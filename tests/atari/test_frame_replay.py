@@ -14,11 +14,12 @@ GAMMA = 0.5
 
 
 def add_steps(replay, labels, depths, rewards=(0, 0), ended=(False, False), cut=(False, False)):
-    """One step of two emulators, a pool at a time. Each frame is filled with its label."""
+    """One step of two emulators, a pool at a time. A label is its frame and its value."""
     for i in range(2):
         columns = {"depth": depths, "action": labels, "reward": rewards, "ended": ended, "cut": cut}
         replay.add(
             frame=torch.full((1, FRAME_BYTES), labels[i], dtype=torch.uint8),
+            value=torch.tensor([labels[i]]),
             **{name: torch.tensor([column[i]]) for name, column in columns.items()},
         )
 
@@ -58,6 +59,27 @@ def test_a_time_limit_bootstraps_and_a_real_end_does_not():
     ending = {3: 1.75 + 6 / 8, 4: 1.75, 5: 1.5, 6: 1}
     timed_out = {103: 1.75 + 106 / 8, 104: 1.5 + 106 / 4, 105: 1 + 106 / 2}
     assert found == ending | timed_out
+
+
+@pytest.mark.parametrize("target_steps", [0, 100])
+def test_a_lambda_return_is_the_weighted_mean_of_the_n_step_returns(target_steps):
+    def returns(steps, lambda_):
+        changes = {"return_steps": steps, "lambda_": lambda_, "target_steps": target_steps}
+        settings = DqnSettings(emulators=2, replay=100, gamma=GAMMA, batch=999, **changes)
+        replay, random = FrameReplay(settings, CPU), np.random.default_rng(0)
+        for step in range(40):
+            ended, cut = random.permutation([[1, 0]] * 2 + [[0, 1]] * 2 + [[0, 0]] * 8)[:2].T > 0
+            add_steps(replay, (step, 100 + step), (0, 0), random.random(2), ended, cut)
+        batch = replay.draw(torch.Generator().manual_seed(0))
+        later_values = batch.later_stacks[:, -1:, 0].sum(1)
+        found = discounted_sums(batch.rewards, batch.discounts, later_values)[0]
+        counted = batch.weights > 0
+        return dict(zip(batch.actions[counted].tolist(), found[counted].tolist(), strict=True))
+
+    one, two, three, mixed = returns(1, 1), returns(2, 1), returns(3, 1), returns(3, 0.75)
+    assert len(mixed) > 50
+    for label, found in mixed.items():
+        assert found == pytest.approx(one[label] / 4 + two[label] * 3 / 16 + three[label] * 9 / 16)
 
 
 def test_replayed_steps_are_weighted_against_their_priorities():

@@ -15,7 +15,7 @@ from tdplay.core.files import read_tensors
 from tdplay.core.nets.devices import Graphed
 from tdplay.core.runs.folder import STATE_FORMAT, RunFolder
 from tdplay.gpu_dqn_atari import dqn, frame_replay
-from tdplay.gpu_dqn_atari.settings import POOLS, PRESETS
+from tdplay.gpu_dqn_atari.settings import FAST_ON_CPU, POOLS, PRESETS
 from tdplay.gpu_dqn_atari.training import trainer_for
 from tests.meta_device import assert_capturable, put_on_meta
 
@@ -23,10 +23,14 @@ DQN_PRESETS = ["fast", "dqn-2013", "dqn-2015"]
 TINY = {"emulators": 2, "channels": (2, 2), "hidden": 4, "replay": 100, "warmup": 20, "batch": 4}
 
 
-@pytest.mark.parametrize("preset", DQN_PRESETS)
-def test_every_graphed_function_can_be_captured(lamps, monkeypatch, preset):
+@pytest.mark.parametrize(
+    ("preset", "changes"), [*((name, {}) for name in DQN_PRESETS), ("fast", FAST_ON_CPU)]
+)
+def test_every_graphed_function_can_be_captured(lamps, monkeypatch, preset, changes):
     functions = put_on_meta(monkeypatch, dqn)
-    trainer = trainer_for("lamps", PRESETS[preset].changed({"replay": 2000, "threads": 4}))
+    trainer = trainer_for(
+        "lamps", PRESETS[preset].changed(changes | {"replay": 2000, "threads": 4})
+    )
     assert len(functions) == POOLS + 1
     assert trainer.learner.update in functions
     for function in functions:

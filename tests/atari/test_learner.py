@@ -73,7 +73,7 @@ def test_the_loss_and_its_gradient_match_a_worked_example(changes, errors, loss,
     batch = Transitions(
         None, stacks, torch.arange(2), ones[None], torch.tensor([[0.9, 0]]), stacks, ones
     )
-    found_loss, found_errors = learner.loss(batch)
+    found_loss, found_errors, _ = learner.loss(batch)
     found_loss.backward()
     assert found_errors.tolist() == pytest.approx(errors)
     assert found_loss.item() == pytest.approx(loss)

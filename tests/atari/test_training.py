@@ -21,7 +21,7 @@ DEVICES = ["cpu", pytest.param("cuda", marks=[pytest.mark.gpu, NO_GPU])]
 SHORT = {"seed": 0, "threads": 1, "emulators": 16, "epsilon_steps": 300, "gamma": 0.3}
 SMALL_NET = {"hidden": 32, "replay": 600, "warmup": 160, "batch": 16, "alpha": 1e-3}
 SCALED_DOWN = {
-    "fast": SHORT | SMALL_NET | {"channels": (8, 8, 8), "target_steps": 64, "alpha": 2e-3},
+    "fast": SHORT | SMALL_NET | {"channels": (8, 8, 8), "alpha": 2e-3},
     "dqn-2013": SHORT | SMALL_NET | {"channels": (8, 8), "reuse": 4},
     "dqn-2015": SHORT | SMALL_NET | {"channels": (8, 8, 8), "target_steps": 64, "reuse": 4},
     "linear": SHORT | {"offsets": True},
@@ -62,7 +62,7 @@ def test_a_seed_repeats_a_run(lamps, tmp_path, preset, threads):
 
 
 def test_threads_share_an_update_without_changing_it(lamps):
-    changes = SCALED_DOWN["fast"] | {"batch": 50, "bfloat16": False}
+    changes = SCALED_DOWN["fast"] | {"batch": 50, "bfloat16": False, "priority": 0.5}
     states = []
     for threads in (1, 3):
         trainer = trainer_for(
@@ -148,13 +148,13 @@ def test_a_stopped_run_keeps_its_replay(lamps, tmp_path, monkeypatch, capacity):
         if progress.work > 3000:
             progress.stop()
 
-    changes = SCALED_DOWN["fast"] | {"device": "cpu", "frames": 6000}
+    changes = SCALED_DOWN["fast"] | {"device": "cpu", "frames": 6000, "priority": 0.5}
     atari.train("lamps", out=tmp_path, progress=stop_late, **changes)
     first, second = made[0].replay, make("lamps", made[0]._settings.changed({"replay": capacity}))
     second.restore_replay(RunFolder(tmp_path).stored_replay())
     count, rings = min(capacity, 600), (first.ring, second.replay.ring)
     old, new = ((ring.written - torch.arange(count, 0, -1)) % ring.capacity for ring in rings)
-    for name in ("frame", "depth", "action", "reward", "ended"):
+    for name in ("frame", "depth", "action", "reward", "ended", "value"):
         assert torch.equal(rings[0][name][old], rings[1][name][new])
     assert (rings[1]["cut"] | rings[1]["ended"])[new[-16:]].all()  # new games follow
     assert torch.equal(first._priorities[old[48:]], second.replay._priorities[new[48:]])
@@ -165,8 +165,8 @@ def test_a_stopped_run_keeps_its_replay(lamps, tmp_path, monkeypatch, capacity):
 
 
 def test_only_fast_shrinks_its_replay_to_the_memory_at_hand(monkeypatch):
-    monkeypatch.setattr(frame_replay, "steps_that_fit", lambda device: 50_000)
-    assert preset_for("fast", "cpu").replay == 50_000
+    monkeypatch.setattr(frame_replay, "steps_that_fit", lambda device: 30_000)
+    assert preset_for("fast", "cpu").replay == 30_000
     assert preset_for("dqn-2015", "cpu").replay == 1_000_000
 
 
@@ -176,7 +176,7 @@ def test_only_fast_shrinks_its_replay_to_the_memory_at_hand(monkeypatch):
         ({"preset": "dqn2015"}, "did you mean dqn-2015"),
         ({"protocol": "nature"}, "2013, 2015, machado"),
         ({"replay": 10**12}, "would fit"),
-        ({"replay": 10}, "or more for 16 emulators"),
+        ({"replay": 10}, "or more for 64 emulators"),
         ({"emulators": 3}, "must be even"),
         ({"frames": 10, "minutes": 1}, "not both"),
         ({"preset": "linear", "batch": 8}, "unknown option"),
