@@ -1,7 +1,9 @@
 """The Python examples in the README and the manual run, each page in an empty folder."""
 
+import importlib.util
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -18,10 +20,13 @@ def blocks(page, language):
 def test_python_examples_run(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
-    names = {"__name__": "__main__"}
+    # In a file, as a reader would have them, so that the kernels that they make are cached.
+    script = tmp_path / f"examples_of_{page.stem}.py"
+    script.write_text("\n".join(blocks(page, "python")), "utf-8")
+    spec = importlib.util.spec_from_file_location(script.stem, script)
+    monkeypatch.setitem(sys.modules, script.stem, module := importlib.util.module_from_spec(spec))
     try:
-        for number, block in enumerate(blocks(page, "python"), 1):
-            exec(compile(block, f"{page.name}, example {number}", "exec"), names)
+        spec.loader.exec_module(module)
     except ValueError as error:
         if "this needs the" in str(error):
             pytest.skip(str(error))

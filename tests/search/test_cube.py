@@ -40,6 +40,8 @@ def payoff(s, points):
 
 @functools.cache
 def rolling(s):
+    if not s.length and s.cube > 1 and (s.cube > 2 or s.jacoby):  # for money, it only scales
+        return s.cube / 2 * rolling(s.changed(cube=2, jacoby=False))
     if (result := steps.result(GAME, s.position())) >= 0:
         return payoff(s, int(GAME.worth[result]))
     return sum(

@@ -54,7 +54,9 @@ def test_a_model_of_the_same_shape_is_taken_over(tmp_path, game, preset, shape):
 
 @pytest.mark.parametrize(("preset", "shape"), [("strong", DEEP), ("td-gammon-0.0", {})])
 def test_a_value_net_of_another_shape_is_distilled(tmp_path, monkeypatch, preset, shape):
-    monkeypatch.setattr(initial, "FEWEST_UPDATES", 400)
+    monkeypatch.setattr(initial, "FEWEST_UPDATES", 500)
+    monkeypatch.setattr(initial, "GAMES", 256)
+    monkeypatch.setattr(initial, "MOST_POSITIONS", 0)
     trained = tdplay.train("backgammon", preset, out=tmp_path, initial="default", **STILL | shape)
     assert np.corrcoef(equities(trained.model), equities("default"))[0, 1] > 0.95
 

@@ -144,7 +144,7 @@ def test_forward_view_equals_backward_view(hidden):
 
 def test_the_plug_in_learns_never_to_lose(repository, tmp_path):
     game = tdplay.load_game(repository / "examples" / "tic_tac_toe.py")
-    trained = tdplay.train(game, out=tmp_path, seed=1, threads=1)
+    trained = tdplay.train(game, out=tmp_path, games=150_000, seed=1, threads=1)
     net = TorchNetwork.from_network(tdplay.load_model(trained.model).networks["main"])
 
     def equity(position):
