@@ -26,12 +26,22 @@ SCALED_DOWN = {
     "dqn-2015": SHORT | SMALL_NET | {"channels": (8, 8, 8), "target_steps": 64, "reuse": 4},
     "linear": SHORT | {"offsets": True},
 }
+# A CPU's and a GPU's, so that each is tested on both.
+FAST_TARGETS = [
+    ("fast", {"lambda_": 0.8, "return_steps": 12, "double": False, "target_steps": 0}),
+    (
+        "fast",
+        {"lambda_": 1, "return_steps": 5, "double": True, "target_steps": 64, "priority": 0.5},
+    ),
+]
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("preset", PRESETS)
-def test_every_preset_learns_a_tiny_pixel_task(lamps, tmp_path, preset, device):
-    changes = SCALED_DOWN[preset] | ({} if preset == "linear" else {"device": device})
+@pytest.mark.parametrize(
+    ("preset", "targets"), [*((name, {}) for name in PRESETS if name != "fast"), *FAST_TARGETS]
+)
+def test_every_preset_learns_a_tiny_pixel_task(lamps, tmp_path, preset, targets, device):
+    changes = SCALED_DOWN[preset] | targets | ({} if preset == "linear" else {"device": device})
     atari.train("lamps", preset, out=tmp_path, frames=4000, **changes)
     score = atari.evaluate(tmp_path, epsilon=0, seed=0, device=device)
     assert score.mean > 13  # random play scores 5, and perfect play 15
