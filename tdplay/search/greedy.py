@@ -7,6 +7,7 @@ import numpy as np
 from tdplay.core.jit.compiler import copy_row, inline, kernel, routine
 from tdplay.games.protocol import Game, drop_repetitions, equity, mover_equity, mover_value
 from tdplay.games.steps import MoveBuffer, move_buffer
+from tdplay.search.duplicates import Duplicates, list_once, new_duplicates
 from tdplay.search.evaluator import Evaluator
 from tdplay.search.filters import KEEP_ALL, Filter, Shortlist, may_drop, new_shortlist, prune
 from tdplay.search.stakes import Points
@@ -30,6 +31,7 @@ class Greedy(NamedTuple):
     listed: MoveBuffer  # room for the caller's successors too
     shortlist: Shortlist
     candidates: Candidates  # on their way to the evaluator
+    duplicates: Duplicates
     ends: np.ndarray  # (max_chances,): where each chance outcome's candidates end
     best: Candidates  # a row for each chance outcome, valued for the player who moved
 
@@ -56,6 +58,7 @@ def new_greedy(
         move_buffer(game),
         new_shortlist(game, spec.max_successors),
         room(2 * spec.max_successors),
+        new_duplicates(2 * spec.max_successors),
         np.zeros(spec.max_chances, np.int64),
         room(spec.max_chances),
     )
@@ -88,7 +91,7 @@ def choose_for_each_chance(greedy: Greedy, position: np.ndarray, first: int, end
         used += _shortlist(greedy, listed.positions[:count], positions[used:])
         greedy.ends[chance] = used
         if chance == end - 1 or used > len(listed.moves):
-            greedy.evaluator.evaluate(game, positions[:used], values)
+            _evaluate_candidates(greedy, used, chance > waiting)
             for done in range(waiting, chance + 1):
                 begin = greedy.ends[done - 1] if done > waiting else 0
                 value = greedy.best.values[done]
@@ -96,6 +99,19 @@ def choose_for_each_chance(greedy: Greedy, position: np.ndarray, first: int, end
                 copy_row(greedy.best.positions[done], positions[best])
             used, waiting = 0, chance + 1
     return count
+
+
+@inline
+def _evaluate_candidates(greedy: Greedy, count: int, may_repeat: bool) -> None:
+    """The distinct ones are moved to the front for the net, and then all are put back."""
+    (positions, values), distinct = greedy.candidates, 0 if may_repeat else count
+    for row in range(distinct, count):
+        distinct = list_once(greedy.duplicates, positions, row, positions, distinct)
+    greedy.evaluator.evaluate(greedy.game, positions[:distinct], values)
+    if distinct < count:
+        for row in range(count - 1, -1, -1):
+            copy_row(positions[row], positions[greedy.duplicates.places[row]])
+            copy_row(values[row], values[greedy.duplicates.places[row]])
 
 
 @inline

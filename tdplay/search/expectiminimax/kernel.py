@@ -11,14 +11,13 @@ import numpy as np
 
 from tdplay.core.jit.compiler import copy_row, inline, kernel
 from tdplay.games.protocol import Game, turn_passes
+from tdplay.search.duplicates import mixed, position_key
 from tdplay.search.expectiminimax import nodes
 from tdplay.search.expectiminimax.memory import (
     NodeFilters,
     SearchMemory,
     Stack,
     TranspositionTable,
-    mixed,
-    position_key,
     slot_of,
 )
 from tdplay.search.expectiminimax.nodes import Nets

@@ -5,12 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from tdplay.core.jit.compiler import inline
-from tdplay.core.randomness import scramble
 from tdplay.games.protocol import Game, variant_count
+from tdplay.search.duplicates import Duplicates, new_duplicates
 from tdplay.search.filters import KEEP_ALL, Filter, Shortlist, new_shortlist
 
 TABLE_SLOTS = 1 << 16
-RECENT_SLOTS = 1 << 10
 
 
 class NodeFilters(NamedTuple):
@@ -62,9 +61,7 @@ class Batch(NamedTuple):
     values: np.ndarray  # (capacity, outcomes and premiums)
     shortlist: Shortlist
     moves: np.ndarray  # (capacity,)
-    indices: np.ndarray  # (capacity,)
-    keys: np.ndarray  # (capacity,) uint64
-    recent: np.ndarray  # (RECENT_SLOTS,): by a key's low bits, where in `keys` it may be
+    duplicates: Duplicates
 
 
 class TranspositionTable(NamedTuple):
@@ -105,9 +102,7 @@ def new_memory(game: Game, equity_count: int, plies: int) -> SearchMemory:
         values=np.empty((capacity, evaluated), np.float32),
         shortlist=new_shortlist(game, capacity),
         moves=np.empty(capacity, np.int64),
-        indices=np.empty(capacity, np.int64),
-        keys=np.empty(capacity, np.uint64),
-        recent=np.zeros(RECENT_SLOTS, np.int64),
+        duplicates=new_duplicates(capacity),
     )
     return SearchMemory(stack, scratch, _new_table(evaluated), _new_table(columns + 2))
 
@@ -122,19 +117,6 @@ def _new_table(columns: int) -> TranspositionTable:
     return TranspositionTable(
         np.zeros(TABLE_SLOTS, np.uint64), np.empty((TABLE_SLOTS, columns), np.float32)
     )
-
-
-@inline
-def mixed(key: np.uint64, number: int) -> np.uint64:
-    return scramble(key + np.uint64(number) + np.uint64(0x9E3779B97F4A7C15))
-
-
-@inline
-def position_key(position: np.ndarray) -> np.uint64:
-    key = np.uint64(0)
-    for i in range(len(position)):
-        key = mixed(key, position[i])
-    return key
 
 
 @inline

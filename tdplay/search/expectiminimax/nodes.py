@@ -6,15 +6,9 @@ import numpy as np
 
 from tdplay.core.jit.compiler import copy_row, fill_row, inline
 from tdplay.games.protocol import Game, drop_repetitions, turn_passes
+from tdplay.search.duplicates import list_once, position_key
 from tdplay.search.evaluator import Evaluator
-from tdplay.search.expectiminimax.memory import (
-    RECENT_SLOTS,
-    Batch,
-    Stack,
-    TranspositionTable,
-    position_key,
-    slot_of,
-)
+from tdplay.search.expectiminimax.memory import Batch, Stack, TranspositionTable, slot_of
 from tdplay.search.filters import EXCLUDED, Filter, may_drop, pick, prune
 from tdplay.search.stakes import Stakes, hand_back
 
@@ -69,24 +63,18 @@ def evaluate_cached(
     rows: np.ndarray,
 ) -> None:
     """Write each position's value to its row. The net sees only those that are new, once each."""
-    new = 0
+    new, places = 0, scratch.duplicates.places
     for i in range(len(positions)):
         key = position_key(positions[i])
         if cache.keys[slot_of(key)] == key:
-            scratch.indices[i] = _ANSWERED
+            places[i] = _ANSWERED
             copy_row(rows[i], cache.rows[slot_of(key)])
-            continue
-        recent = key & np.uint64(RECENT_SLOTS - 1)
-        if scratch.recent[recent] >= new or scratch.keys[scratch.recent[recent]] != key:
-            scratch.recent[recent], scratch.keys[new] = new, key
-            copy_row(scratch.positions[new], positions[i])
-            new += 1
-        scratch.indices[i] = scratch.recent[recent]
+        else:
+            new = list_once(scratch.duplicates, positions, i, scratch.positions, new)
     evaluator.evaluate(game, scratch.positions[:new], scratch.values)
     for i in range(len(positions)):
-        if scratch.indices[i] != _ANSWERED:
-            key = scratch.keys[scratch.indices[i]]
-            value = scratch.values[scratch.indices[i]]
+        if places[i] != _ANSWERED:
+            key, value = scratch.duplicates.keys[places[i]], scratch.values[places[i]]
             copy_row(rows[i], value)
             copy_row(cache.rows[slot_of(key)], value)
             cache.keys[slot_of(key)] = key
