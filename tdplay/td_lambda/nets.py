@@ -12,7 +12,7 @@ import numpy as np
 from tdplay.core import traces
 from tdplay.core.jit import simd
 from tdplay.core.jit.compiler import operations
-from tdplay.core.jit.simd import BLOCK, DOTS, aligned_zeros, load, padded, store
+from tdplay.core.jit.simd import BLOCK, DOTS, REGISTER, aligned_zeros, load, padded, store
 from tdplay.core.nets import mlp
 from tdplay.core.nets.models import Network, NetworkSpec
 from tdplay.core.traces import CHUNK, Traces
@@ -53,7 +53,7 @@ class SigmoidNet(NamedTuple):
         count = game.features(position, scratch.indices, scratch.values)
         scratch.indices[count] = mlp.END
         mlp.first_layer(layers, scratch, 0, scratch.hidden[0])
-        outputs = mlp.output_layer(layers, scratch.hidden[0], game.worth)
+        outputs = mlp.output_layer(layers, scratch.sums, game.worth)
         store(self.value, 0, value_of(game, position, outputs))
         scratch.indices[count], scratch.values[count] = len(layers.first) - 1, 1
         self.active[0] = count + 1
@@ -76,16 +76,19 @@ class SigmoidNet(NamedTuple):
     def descend(self, game: Game, steps: np.ndarray) -> None:
         (first, _, _, _, _, head, _), scratch = self.evaluator
         width, count = first.shape[1], self.active[0]
-        for at in range(0, width, BLOCK):
-            hidden, back = load(scratch.hidden[0], at, BLOCK), simd.zeros(BLOCK)
+        deltas = scratch.hidden[1]  # the step for each hidden unit's sum
+        for at in range(0, width, REGISTER):
+            hidden, back = load(scratch.hidden[0], at, REGISTER), simd.zeros(REGISTER)
             for output in range(len(game.worth)):
-                row = load(head[output], at, BLOCK)
+                row = load(head[output], at, REGISTER)
                 back = back + steps[output] * row
                 store(head[output], at, row + steps[output] * hidden)
-            back = back * hidden * (1 - hidden)
+            store(deltas, at, back * hidden * (1 - hidden))
+        for at in range(0, width, BLOCK):
+            delta = load(deltas, at, BLOCK)
             for i in range(count):
                 place = scratch.indices[i] * width + at
-                store(first, place, load(first, place, BLOCK) + scratch.values[i] * back)
+                store(first, place, load(first, place, BLOCK) + scratch.values[i] * delta)
         for output in range(len(game.worth)):
             head[len(game.worth), output] += steps[output]
 

@@ -4,6 +4,7 @@ LLVM splits a vector to the CPU's own width, so this is correct everywhere. `+ -
 element, between vectors or with a number. A width must be a compile-time constant.
 """
 
+import functools
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -20,7 +21,7 @@ Vector = Any  # what a kernel's annotations call a value of this numba type
 REGISTER = 16 if "+avx512bw" in CPU_FEATURES else 8
 BLOCK = 8 * REGISTER  # eight sums in flight hide the latency of a multiply-add
 PADDING = 128  # whole blocks on every CPU, so that packed weights can be sent to any other
-DOTS = 8  # the most rows that `dot_rows` takes
+DOTS = 8  # the most rows that `add_row_products` takes
 SHORT_LENGTH = 32_000.0  # two vectors of int16 of this length have a dot product within int32
 _CACHE_LINE = 64
 _FLAGS = ("contract", "reassoc", "nsz")
@@ -51,6 +52,18 @@ def aligned_zeros(*shape: int, dtype: type = np.float32) -> np.ndarray:
 
 def _pick(builder: Any, first: Any, second: Any, elements: Sequence[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.VectorType(_INT, len(elements))(list(elements)))
+
+
+def _registers(builder: Any, vector: Any) -> list[Any]:
+    starts = range(0, vector.type.count, REGISTER)
+    return [_pick(builder, vector, vector, range(at, at + REGISTER)) for at in starts]
+
+
+def _joined(builder: Any, parts: list[Any]) -> Any:
+    while len(parts) > 1:
+        halves = zip(parts[::2], parts[1::2], strict=True)
+        parts = [_pick(builder, x, y, range(2 * x.type.count)) for x, y in halves]
+    return parts[0]
 
 
 def _spread(context: Any, builder: Any, value: Any, kind: Any, result: VectorType) -> Any:
@@ -149,14 +162,10 @@ def add_pair_products(_: Any, array: Any, offset: Any, pairs: Any, sums: Any) ->
         word = builder.load(_address(context, builder, signature, values, _INT), typ=_INT, align=4)
         one = builder.insert_element(sums.integers(None), word, _INT(0))
         shared, added = _pick(builder, one, one, [0] * REGISTER), []
-        for at in range(0, sums.width, REGISTER):
-            own, so_far = (_pick(builder, v, v, range(at, at + REGISTER)) for v in values[2:])
+        for own, so_far in zip(*(_registers(builder, v) for v in values[2:]), strict=True):
             products = _pair_products(builder, own, shared)
             added.append(builder.add(builder.bitcast(so_far, products.type), products))
-        while len(added) > 1:
-            halves = zip(added[::2], added[1::2], strict=True)
-            added = [_pick(builder, x, y, range(2 * x.type.count)) for x, y in halves]
-        return builder.bitcast(added[0], sums.vector)
+        return builder.bitcast(_joined(builder, added), sums.vector)
 
     return sums(array, types.int64, pairs, sums), generate
 
@@ -236,36 +245,42 @@ def leading(_: Any, vector: Any, like: Any) -> Any:
 
 
 @intrinsic
-def dot_rows(_: Any, matrix: Any, column: Any, block: Any, like: Any) -> Any:
-    """DOTS elements: a block's dot product with each of `len(like)` rows, from `column` on."""
+def add_row_products(_: Any, matrix: Any, column: Any, register: Any, like: Any, sums: Any) -> Any:
+    """`sums` has DOTS registers. To each of the first `len(like)`, add `register` times that row
+    of the matrix, from `column` on.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         shape = context.make_array(matrix)(context, builder, values[0]).shape
         column, row_length = values[1], builder.extract_value(shape, 1)
-        sums = [VectorType(REGISTER).vector(None)] * DOTS
+        rows = _registers(builder, values[4])
         for row in range(len(like)):
-            address = _address(context, builder, signature, (values[0], column), block.vector)
-            weights = builder.load(address, align=4, typ=block.vector)
-            sums[row] = builder.fmul(weights, values[2], flags=_FLAGS)
-            while (width := sums[row].type.count) > REGISTER:
-                sums[row] = _add_halves(builder, sums[row], sums[row], width, width // 2)
+            address = _address(context, builder, signature, (values[0], column), register.vector)
+            weights = builder.load(address, align=4, typ=register.vector)
+            products = builder.fmul(weights, values[2], flags=_FLAGS)
+            rows[row] = builder.fadd(rows[row], products, flags=_FLAGS)
             column = builder.add(column, row_length)
-        # Reducing the rows together, as a tree, takes a third of the shuffles.
-        run = REGISTER
-        while run > 1:
-            run //= 2
-            if len(sums) > 1:
-                pairs = zip(sums[::2], sums[1::2], strict=True)
-                sums = [_add_halves(builder, x, y, 2 * REGISTER, run) for x, y in pairs]
-            else:
-                sums = [_add_halves(builder, sums[0], sums[0], sums[0].type.count, run)]
-        return sums[0]
+        return _joined(builder, rows)
 
-    return VectorType(DOTS)(matrix, types.int64, block, like), generate
+    return sums(matrix, types.int64, register, like, sums), generate
 
 
-def _add_halves(builder: Any, first: Any, second: Any, elements: int, half: int) -> Any:
-    """Over the first `elements` of two vectors in a row, add the halves of each 2 * `half`."""
-    lower = [element for element in range(elements) if not element & half]
-    upper = _pick(builder, first, second, [element + half for element in lower])
-    return builder.fadd(_pick(builder, first, second, lower), upper, flags=_FLAGS)
+@intrinsic
+def row_totals(_: Any, sums: Any) -> Any:
+    """The total of each of DOTS registers. Adding them up together takes few shuffles."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def add(x: Any, y: Any, picks: list[list[int]]) -> Any:
+            parts = (_pick(builder, x, y, elements) for elements in picks)
+            return functools.reduce(functools.partial(builder.fadd, flags=_FLAGS), parts)
+
+        # Shuffles are cheapest within a lane of four. Two rounds leave four rows' sums in each.
+        rows, lanes = _registers(builder, values[0]), range(0, REGISTER, 4)
+        evens = [lane + i for lane in lanes for i in (0, 2, REGISTER, REGISTER + 2)]
+        for _ in range(2):
+            pairs = zip(rows[::2], rows[1::2], strict=True)
+            rows = [add(x, y, [evens, [i + 1 for i in evens]]) for x, y in pairs]
+        both = [*range(4), *range(REGISTER, REGISTER + 4)]
+        return add(rows[0], rows[1], [[lane + i for i in both] for lane in lanes])
+
+    return VectorType(DOTS)(sums), generate

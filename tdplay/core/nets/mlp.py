@@ -20,6 +20,7 @@ RUN = 64  # the most positions in one pass
 END = -1
 MAX_OUTPUTS = 2 * DOTS
 _GRID = 2.0**15
+_ROW_SUMS = DOTS * REGISTER
 _HALF_BLOCK, _QUARTER_BLOCK = BLOCK // 2, BLOCK // 4
 _PANEL = 64  # units whose weights lie together
 _TILE = 4  # positions that share each load of weights
@@ -224,12 +225,40 @@ def _deep_forward(net: Mlp, scratch: Scratch, first: int, rows: int) -> None:
 
 
 @inline
-def output_layer(net: Mlp, hidden: np.ndarray, like: tuple[float, ...]) -> Vector:
-    """DOTS numbers, of which the first `len(like)` are the outputs of a one-layer net."""
-    outputs = load(net.head[len(like)], 0, DOTS)
+def output_layer(net: Mlp, sums: np.ndarray, like: tuple[float, ...]) -> Vector:
+    """From a one-layer net's hidden sums, DOTS numbers: the first `len(like)` are its outputs."""
+    products = simd.zeros(_ROW_SUMS)
+    for at in range(0, net.widths[0], REGISTER):  # more at once would not fit AVX2's registers
+        hidden = load(sums, at, REGISTER)
+        hidden = sigmoid(hidden) if net.activation == SIGMOID else simd.at_least(hidden, 0)
+        products = simd.add_row_products(net.head, at, hidden, like, products)
+    return simd.row_totals(products) + load(net.head[len(like)], 0, DOTS)
+
+
+@inline
+def _sum_block(net: Mlp, scratch: Scratch, first: int, rows: int, at: int, like: Vector) -> None:
+    """A block of each position's hidden sums. They stay in registers from one to the next."""
+    sums = load(scratch.sums, at, like)
+    for row in range(rows):
+        sums = _add_inputs(net, scratch, first + row, at, sums)
+        store(scratch.hidden[row], at, sums)
+    store(scratch.sums, at, sums)
+
+
+@inline
+def _shallow_forward(
+    net: Mlp, scratch: Scratch, first: int, rows: int, like: tuple[float, ...]
+) -> None:
     for at in range(0, net.widths[0], BLOCK):
-        outputs = outputs + simd.dot_rows(net.head, at, load(hidden, at, BLOCK), like)
-    return outputs
+        left = net.widths[0] - at  # a narrow last block spares the work of padding
+        if left > _HALF_BLOCK:
+            _sum_block(net, scratch, first, rows, at, simd.zeros(BLOCK))
+        elif left > _QUARTER_BLOCK:
+            _sum_block(net, scratch, first, rows, at, simd.zeros(_HALF_BLOCK))
+        else:
+            _sum_block(net, scratch, first, rows, at, simd.zeros(_QUARTER_BLOCK))
+    for row in range(rows):
+        store(scratch.outputs[first + row], 0, output_layer(net, scratch.hidden[row], like))
 
 
 @inline
@@ -241,27 +270,9 @@ def _is_shallow(net: Mlp, like: tuple[float, ...]) -> bool:
 @inline
 def forward(net: Mlp, scratch: Scratch, positions: int, like: tuple[float, ...]) -> None:
     """Fill `scratch.outputs` for a run of positions whose inputs are in `scratch`."""
-    if not _is_shallow(net, like):
-        for first in range(0, positions, _GROUP):
-            _deep_forward(net, scratch, first, min(_GROUP, positions - first))
-        return
-    for at in range(0, net.widths[0], BLOCK):
-        left = net.widths[0] - at  # a narrow last block spares the work of padding
-        if left > _HALF_BLOCK:
-            _shallow_block(net, scratch, positions, at, simd.zeros(BLOCK), like)
-        elif left > _QUARTER_BLOCK:
-            _shallow_block(net, scratch, positions, at, simd.zeros(_HALF_BLOCK), like)
+    for first in range(0, positions, _GROUP):
+        rows = min(_GROUP, positions - first)
+        if _is_shallow(net, like):
+            _shallow_forward(net, scratch, first, rows, like)
         else:
-            _shallow_block(net, scratch, positions, at, simd.zeros(_QUARTER_BLOCK), like)
-
-
-@inline
-def _shallow_block(
-    net: Mlp, scratch: Scratch, positions: int, at: int, sums: Vector, like: tuple[float, ...]
-) -> None:
-    """Add what the hidden units from `at` give each output. They never leave the registers."""
-    for position in range(positions):
-        sums = _add_inputs(net, scratch, position, at, sums)
-        so_far = load(scratch.outputs[position] if at else net.head[len(like)], 0, DOTS)
-        products = simd.dot_rows(net.head, at, _activate(net, sums), like)
-        store(scratch.outputs[position], 0, so_far + products)
+            _deep_forward(net, scratch, first, rows)
