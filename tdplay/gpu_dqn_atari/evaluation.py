@@ -124,7 +124,7 @@ class AtariModel:
         from tdplay.gpu_dqn_atari.q_network import GreedyPolicy, QNetwork
 
         generator = torch.Generator(open_device(device)).manual_seed(int(random.integers(2**63)))
-        network = QNetwork.from_model(self.model).placed(generator.device, bfloat16=False)
+        network = QNetwork.from_model(self.model).eval().placed(generator.device, bfloat16=False)
         return GreedyPolicy(network, emulators.count, generator)
 
 

@@ -20,6 +20,7 @@ from tdplay.core.nets.torch_threads import one_torch_thread
 from tdplay.gpu_dqn_atari.emulators import SIDE, Arrival
 from tdplay.gpu_dqn_atari.models import atari_model, stored_baseline
 from tdplay.gpu_dqn_atari.settings import STACK, DqnSettings
+from tdplay.gpu_dqn_atari.sparse_convolution import can_be_sparse, sparse_convolution
 
 PATCH = 4
 PATCHES = SIDE // PATCH  # along a side
@@ -52,7 +53,8 @@ class QNetwork(nn.Module):
         super().__init__()
         self.layers = TorchNetwork(spec)
         self.dueling, self.actions = dueling, spec.outputs - dueling
-        self.in_bfloat16 = False
+        self.in_bfloat16 = self.is_sparse = False
+        self.scale = SCREEN_SCALE if background is None else FOREGROUND_SCALE
         self.register_buffer("background", None if background is None else torch.tensor(background))
 
     @classmethod
@@ -93,6 +95,11 @@ class QNetwork(nn.Module):
 
     def placed(self, device: torch.device, bfloat16: bool) -> "QNetwork":
         self.in_bfloat16 = bfloat16 and has_fast_bfloat16(device)
+        # Sparse sums depend on the batch in their last digits, so evaluation does without them.
+        if self.training and device.type == "cpu" and not self.in_bfloat16:
+            self.is_sparse = any(map(can_be_sparse, self.layers.convolutions[:1]))
+        if self.is_sparse:
+            self(torch.zeros(1, STACK, FRAME_BYTES, dtype=torch.uint8))  # compiles, off the clock
         return self.to(device)
 
     def frozen(self) -> "QNetwork":
@@ -111,20 +118,25 @@ class QNetwork(nn.Module):
         return patch_rows.transpose(2, 3).flatten(1).view(torch.uint8)
 
     def inputs(self, stacks: torch.Tensor) -> torch.Tensor:
-        """The first layer's input, (batch, *spec.inputs) with its channels last in memory."""
+        """The first layer's input. If dense, (batch, *spec.inputs), channels last in memory."""
+        if self.is_sparse:
+            return stacks.unflatten(2, (PATCHES, PATCHES, -1))
         # A patch is 16 bytes, as one complex128 is: moved as one item, it goes many times faster.
         patches = stacks.view(torch.complex128).transpose(1, 2).contiguous().view(torch.uint8)
         pixels = patches.view(len(stacks), PATCHES, PATCHES, -1).permute(0, 3, 1, 2)
         if stacks.is_cpu:
             pixels = pixels.float()  # a CPU has no vector path from bytes straight to bfloat16
-        scale = SCREEN_SCALE if self.background is None else FOREGROUND_SCALE
-        return pixels.to(torch.bfloat16 if self.in_bfloat16 else torch.float32).mul_(scale)
+        return pixels.to(torch.bfloat16 if self.in_bfloat16 else torch.float32).mul_(self.scale)
 
     def values(self, inputs: torch.Tensor) -> torch.Tensor:
+        if self.is_sparse:
+            inputs = sparse_convolution(self.layers.convolutions[0], inputs, self.scale)
         # A CUDA graph must not keep casts of weights that change between its replays.
         device = inputs.device.type
         with torch.autocast(device, torch.bfloat16, self.in_bfloat16, cache_enabled=False):
-            outputs = self.layers(inputs)
+            outputs = (
+                self.layers.after_first_sums(inputs) if self.is_sparse else self.layers(inputs)
+            )
         if not self.dueling:
             return outputs
         value, advantages = outputs[:, :1], outputs[:, 1:]

@@ -27,6 +27,22 @@ def test_patches_give_the_papers_first_convolution():
     torch.testing.assert_close(layer(network.inputs(stacks)), expected)
 
 
+@pytest.mark.parametrize("layers", ["papers", "light"])
+@pytest.mark.parametrize("batch", [1, 5])
+def test_skipping_the_scenery_changes_neither_values_nor_gradients(layers, batch):
+    settings = DqnSettings(channels=(32, 2), hidden=(5,), layers=layers)
+    dense, sparse = (QNetwork.untrained(settings, 3, None, seed=0) for _ in range(2))
+    assert sparse.placed(torch.device("cpu"), bfloat16=False).is_sparse
+    sprites = random_screens(batch * 4)
+    screens = torch.where(sprites % 16 == 1, sprites, sprites[0].T)
+    stacks = dense.frames(screens.contiguous()).view(batch, 4, FRAME_BYTES)
+    found = []
+    for network in (dense, sparse):
+        values = network(stacks)
+        found.append([values, *torch.autograd.grad(values.square().sum(), network.parameters())])
+    torch.testing.assert_close(*found, rtol=1e-4, atol=1e-6)
+
+
 def test_the_2015_net_has_the_papers_number_of_weights():
     network = QNetwork.untrained(DqnSettings(), 18, None, seed=0)
     layers = [(4 * 8 * 8, 32), (32 * 4 * 4, 64), (64 * 3 * 3, 64), (64 * 7 * 7, 512), (512, 18)]

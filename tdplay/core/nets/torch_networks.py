@@ -99,6 +99,12 @@ class TorchNetwork(nn.Module):
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         return self._densely(self._convolved(x).flatten(1))
 
+    def after_first_sums(self, x: torch.Tensor) -> torch.Tensor:
+        """The outputs of a net without residual blocks, from its first convolution's sums."""
+        for layer in self.convolutions[1:]:
+            x = layer(self.activation(x))
+        return self._densely(self.activation(x).flatten(1))
+
     def point_and_board_outputs(self, x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """(batch, height * width, point_outputs) and (batch, outputs), in float32."""
         x = self._convolved(x).permute(0, 2, 3, 1).flatten(1, 2).float()
