@@ -39,11 +39,15 @@ def position_key(position: np.ndarray) -> np.uint64:
 
 @inline
 def list_once(
-    duplicates: Duplicates, positions: np.ndarray, row: int, distinct: np.ndarray, count: int
+    duplicates: Duplicates,
+    positions: np.ndarray,
+    row: int,
+    key: np.uint64,
+    distinct: np.ndarray,
+    count: int,
 ) -> int:
     """Give `positions[row]` a place in `distinct`, which holds `count`; return the new count."""
     places, keys, recent = duplicates
-    key = position_key(positions[row])
     slot = key & np.uint64(RECENT_SLOTS - 1)
     if recent[slot] >= count or keys[recent[slot]] != key:
         recent[slot], keys[count] = count, key

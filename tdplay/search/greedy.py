@@ -7,7 +7,7 @@ import numpy as np
 from tdplay.core.jit.compiler import copy_row, inline, kernel, routine
 from tdplay.games.protocol import Game, drop_repetitions, equity, mover_equity, mover_value
 from tdplay.games.steps import MoveBuffer, move_buffer
-from tdplay.search.duplicates import Duplicates, list_once, new_duplicates
+from tdplay.search.duplicates import Duplicates, list_once, new_duplicates, position_key
 from tdplay.search.evaluator import Evaluator
 from tdplay.search.filters import KEEP_ALL, Filter, Shortlist, may_drop, new_shortlist, prune
 from tdplay.search.stakes import Points
@@ -106,7 +106,8 @@ def _evaluate_candidates(greedy: Greedy, count: int, may_repeat: bool) -> None:
     """The distinct ones are moved to the front for the net, and then all are put back."""
     (positions, values), distinct = greedy.candidates, 0 if may_repeat else count
     for row in range(distinct, count):
-        distinct = list_once(greedy.duplicates, positions, row, positions, distinct)
+        key = position_key(positions[row])
+        distinct = list_once(greedy.duplicates, positions, row, key, positions, distinct)
     greedy.evaluator.evaluate(greedy.game, positions[:distinct], values)
     if distinct < count:
         for row in range(count - 1, -1, -1):

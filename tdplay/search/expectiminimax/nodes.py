@@ -70,7 +70,7 @@ def evaluate_cached(
             places[i] = _ANSWERED
             copy_row(rows[i], cache.rows[slot_of(key)])
         else:
-            new = list_once(scratch.duplicates, positions, i, scratch.positions, new)
+            new = list_once(scratch.duplicates, positions, i, key, scratch.positions, new)
     evaluator.evaluate(game, scratch.positions[:new], scratch.values)
     for i in range(len(positions)):
         if places[i] != _ANSWERED:
