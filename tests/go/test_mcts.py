@@ -94,3 +94,24 @@ def test_batches_spend_the_budget_exactly_and_a_new_game_starts_afresh():
     assert not search.tree.nodes["waiting"][: search.tree.used[0]].any()
     search.look_at(Record.of_moves(search.game, [1]).positions())
     assert search.visits == 0
+
+
+def test_a_position_that_two_lines_reach_starts_from_what_the_first_found():
+    asked = []
+
+    def guide(positions):
+        asked.extend(map(bytes, positions))
+        return np.full((len(positions), MEASURES), 0.25), np.zeros((len(positions), 10), np.float32)
+
+    search = TreeSearch(load_game("go3"), guide)
+    search.look_at(Record(search.game).positions())
+    for _ in range(3000):
+        search.run(1)
+    tree = search.tree
+    nodes, positions = tree.nodes[: tree.used[0]], tree.positions[: tree.used[0]]
+    unfinished = [bytes(p) for p in positions[nodes["edges"] > 0]]
+    assert len(asked) < 0.9 * len(nodes)
+    assert set(unfinished) <= set(asked)
+    for index in np.flatnonzero(nodes["edges"] > 0)[::20]:
+        legal = steps.successors(search.game, positions[index], 0)[1]
+        assert set(search._edges(index)["move"]) <= set(legal)

@@ -17,6 +17,7 @@ from tdplay.search.mcts.kernels import EDGE, NO_NODE, NODE, REPEATS, Tree
 
 # Address space only: memory is taken as the tree grows. A search ends when its tree is full.
 NODE_CAPACITY, EDGE_CAPACITY = 1 << 21, 1 << 24
+TABLE_SLOTS = 1 << 18
 MOST_WORDS = 1 << 26  # of the nodes' positions, so a game with wide ones has fewer nodes
 PLAYOUT_BATCH, VALUE_BATCH = 512, 64  # simulations between looks at the clock
 VALUE_TEMPERATURE = 0.3  # with a value net, the points that are worth one logit of prior
@@ -65,6 +66,7 @@ class TreeSearch:
             np.empty((nodes, game.spec.width), np.int64),
             np.empty(EDGE_CAPACITY, EDGE),
             used=np.zeros(2, np.int64),
+            table=np.zeros(TABLE_SLOTS if guide and game.spec.max_chances == 1 else 0, np.int32),
             root=0,
             history=np.empty(0, np.int64),
             guided=guided,
@@ -99,7 +101,7 @@ class TreeSearch:
 
     def forget(self, seed: int) -> None:
         """Have the next `look_at` start afresh, with random numbers from `seed`."""
-        self.tree.stream[:] = new_stream(seed)
+        self.tree.stream[:], self.tree.table[:] = new_stream(seed), 0
         self._seen = self._seen[:0]
 
     def run(self, simulations: int | None = None, seconds: float | None = None) -> int:

@@ -2,6 +2,7 @@
 
 Nodes are never shared between lines of play, so a move that repeats a position is known as such
 from its node's ancestors and the game's history, and stays so when the tree is used again.
+A position that is reached by a second line starts with what the search knows of it from the first.
 """
 
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from tdplay.core.randomness import draw
 from tdplay.games.optional import slot_of
 from tdplay.games.protocol import Game, equity, has_occurred, mover_equity, turn_passes
 from tdplay.games.steps import MoveBuffer
+from tdplay.search.duplicates import position_key
 from tdplay.search.evaluator import Evaluator
 
 # A value is three numbers that change sign with the viewpoint. Only the first steers the search.
@@ -46,6 +48,7 @@ class Tree(NamedTuple):
     positions: np.ndarray  # (capacity, width)
     edges: np.ndarray  # (edge capacity,) EDGE
     used: np.ndarray  # (2,): nodes and edges
+    table: np.ndarray  # the transposition table: by a position's hash, a node that may have it
     root: int
     history: np.ndarray  # the keys of the game so far
     guided: bool  # whether a net sets the priors; if so, it is asked about each chance outcome
@@ -179,19 +182,49 @@ def plant(tree: Tree, position: np.ndarray, chance: int) -> None:
     _new_node(tree, NO_NODE, 1, chance, 0)
 
 
+@inline
+def _transposition(tree: Tree, index: int) -> int:
+    """An expanded node with this new node's position, or NO_NODE; then this one is recorded."""
+    if not len(tree.table):
+        return NO_NODE
+    position = tree.positions[index]
+    slot = position_key(position) % np.uint64(len(tree.table))
+    twin = tree.table[slot]
+    same = twin < index and tree.nodes[twin].edges > 0  # a later node is from an earlier tree
+    for i in range(len(position)):
+        same = same and tree.positions[twin, i] == position[i]
+    if same:
+        return twin
+    tree.table[slot] = index
+    return NO_NODE
+
+
+@inline
+def _copy_edges(tree: Tree, source: int, index: int) -> None:
+    node, first, count = tree.nodes[index], tree.nodes[source].first_edge, tree.nodes[source].edges
+    node.chance, node.first_edge, node.edges = tree.nodes[source].chance, tree.used[1], count
+    tree.used[1] += count
+    for i in range(count):
+        edge, known = tree.edges[node.first_edge + i], tree.edges[first + i]
+        edge.move, edge.child, edge.prior = known.move, NO_NODE, known.prior
+
+
 @kernel
 def select(game: Game, tree: Tree, leaves: np.ndarray) -> tuple[int, int]:
     """Start up to len(leaves) simulations. Gives how many leaves need a value, and how many began.
 
-    One that ends in a finished game whose value is known is backed up at once.
+    One that ends in a position whose value is known is backed up at once.
     """
     found = 0
     for begun in range(len(leaves)):
         index = _descend(game, tree)
         if index == NO_NODE:
             return found, begun
-        node = tree.nodes[index]
-        if node.visits > 0:
+        known = index if tree.nodes[index].visits > 0 else _transposition(tree, index)
+        if known != NO_NODE:
+            if known != index:
+                _copy_edges(tree, known, index)
+            node = tree.nodes[known]
             scale, totals = node.sign / node.visits, node.totals
             _backup(tree, index, (scale * totals[0], scale * totals[1], scale * totals[2]), 0)
             continue
