@@ -1,5 +1,6 @@
 """Runs that start from a model, and repeating a model's stages."""
 
+import dataclasses
 import shutil
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 import torch
 
 import tdplay
+from tdplay.core.nets.models import shipped_path
 from tdplay.core.nets.torch_networks import TorchNetwork
 from tdplay.games import steps
 from tdplay.selfplay.agent import load_agent
@@ -128,5 +130,14 @@ def test_the_recorded_stages_give_the_same_model_again(tmp_path, tdplay_command)
 
 
 def test_a_record_with_a_stage_missing_is_not_repeated(tmp_path):
+    shipped, path = tdplay.load_model(shipped_path("go5")), tmp_path / "last.safetensors"
+    dataclasses.replace(shipped, training=shipped.training | {"earlier": []}).save(path)
     with pytest.raises(tdplay.InputError, match="whose stages its record does not have"):
-        tdplay.repeat("go5", "default", out=tmp_path)
+        tdplay.repeat("go5", path, out=tmp_path / "again", pause_after=1e-6)
+
+
+@pytest.mark.parametrize("game", ["go5", "go7", "go9"])
+def test_a_shipped_go_net_has_every_stage_in_its_record(game):
+    first, *_, last = tdplay.load_model(shipped_path(game)).stages()
+    assert first["settings"]["initial"] is None
+    assert last["game"] == game
