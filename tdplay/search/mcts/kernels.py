@@ -201,12 +201,12 @@ def _transposition(tree: Tree, index: int) -> int:
 
 @inline
 def _copy_edges(tree: Tree, source: int, index: int) -> None:
-    node, first, count = tree.nodes[index], tree.nodes[source].first_edge, tree.nodes[source].edges
-    node.chance, node.first_edge, node.edges = tree.nodes[source].chance, tree.used[1], count
-    tree.used[1] += count
-    for i in range(count):
-        edge, known = tree.edges[node.first_edge + i], tree.edges[first + i]
-        edge.move, edge.child, edge.prior = known.move, NO_NODE, known.prior
+    node, twin = tree.nodes[index], tree.nodes[source]
+    node.chance = twin.chance
+    _add_edges(tree, index, twin.edges)
+    for i in range(twin.edges):
+        edge, known = tree.edges[node.first_edge + i], tree.edges[twin.first_edge + i]
+        edge.move, edge.prior = known.move, known.prior
 
 
 @kernel
