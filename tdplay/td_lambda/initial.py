@@ -1,18 +1,20 @@
 """The value nets that a run begins with, when it is given a model to start from.
 
-A model of another shape is distilled: it plays itself, and the new nets learn its values of the
-positions that it meets.
+A narrower net is widened, which leaves its values as they were. A model of any other shape is
+distilled: it plays itself, and the new nets learn its values of the positions that it meets.
 """
 
+import dataclasses
 import logging
 import math
 
+import numpy as np
 import torch
 from torch.nn import functional
 
 from tdplay.core.errors import InputError, option
 from tdplay.core.nets.devices import has_fast_bfloat16
-from tdplay.core.nets.models import Model, Network
+from tdplay.core.nets.models import Model, Network, NetworkSpec
 from tdplay.core.nets.optimisers import Optimisers
 from tdplay.core.nets.torch_networks import TorchNetwork
 from tdplay.core.nets.torch_threads import one_torch_thread
@@ -33,18 +35,50 @@ CPU = torch.device("cpu")
 def initial_networks(game: Game, initial: Model, fresh: Model, seed: int) -> dict[str, Network]:
     """Nets of the shapes in `fresh`: the initial model's own where they fit, or else distilled."""
     game_for(initial, game, "--initial")
-    fitting = {
-        role: network
-        for role, network in initial.networks.items()
-        if initial.features == fresh.features
-        and role in fresh.networks
-        and network.spec == fresh.networks[role].spec
-        and _shapes(network) == _shapes(fresh.networks[role])
-    }
+    fitting = {}
+    for role, new in fresh.networks.items():
+        old = initial.networks.get(role)
+        if old is None or initial.features != fresh.features:
+            continue
+        if old.spec == new.spec and _shapes(old) == _shapes(new):
+            fitting[role] = old
+        elif _is_narrower(old.spec, new.spec):
+            fitting[role] = widened(old, new.spec, seed)
     students = {role: net for role, net in fresh.networks.items() if role not in fitting}
     if not students:
         return fitting
     return fitting | distilled(game, initial, students, seed)
+
+
+def _is_narrower(old: NetworkSpec, new: NetworkSpec) -> bool:
+    return (
+        dataclasses.replace(old, hidden=new.hidden) == new
+        and len(old.hidden) == len(new.hidden) > 0
+        and all(had <= has for had, has in zip(old.hidden, new.hidden, strict=True))
+    )
+
+
+def widened(network: Network, spec: NetworkSpec, seed: int) -> Network:
+    """A wider MLP with the same outputs. A new unit copies an old one, and they share its work."""
+    random = np.random.default_rng(seed)
+    matrices, biases = map(list, zip(*network.dense_layers(), strict=True))
+    for layer, (had, has) in enumerate(zip(network.spec.hidden, spec.hidden, strict=True)):
+        source = np.arange(has) % had
+        copies = np.bincount(source)[source]
+        # Squared units are divided by their root mean square, which copying must not change.
+        gain = np.sqrt(has / had / copies) if spec.activation == "squared" else np.ones(has)
+        matrices[layer] = matrices[layer][source] * np.sqrt(gain)[:, None]
+        biases[layer] = biases[layer][source] * np.sqrt(gain)
+        # Copies with equal shares would get equal gradients, and so stay copies.
+        outgoing = matrices[layer + 1][:, source]
+        shares = random.uniform(size=outgoing.shape)
+        shares /= shares @ np.equal.outer(source, source)
+        matrices[layer + 1] = outgoing * shares / gain
+    weights = {}
+    for layer, (matrix, bias) in enumerate(zip(matrices, biases, strict=True)):
+        weights[f"dense.{layer}.weight"] = matrix.astype(np.float32, order="C")
+        weights[f"dense.{layer}.bias"] = bias.astype(np.float32)
+    return Network(spec, weights)
 
 
 @one_torch_thread()

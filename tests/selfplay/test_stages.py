@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import tdplay
-from tdplay.core.nets.models import shipped_path
+from tdplay.core.nets.models import NetworkSpec, shipped_path
 from tdplay.core.nets.torch_networks import TorchNetwork
 from tdplay.games import steps
 from tdplay.selfplay.agent import load_agent
@@ -61,6 +61,24 @@ def test_a_value_net_of_another_shape_is_distilled(tmp_path, monkeypatch, preset
     monkeypatch.setattr(initial, "MOST_POSITIONS", 0)
     trained = tdplay.train("backgammon", preset, out=tmp_path, initial="default", **STILL | shape)
     assert np.corrcoef(equities(trained.model), equities("default"))[0, 1] > 0.95
+
+
+@pytest.mark.parametrize("activation", ["relu", "sigmoid", "squared"])
+def test_a_widened_net_has_the_same_outputs_and_no_two_units_alike(activation):
+    torch.manual_seed(1)
+    narrow = TorchNetwork(NetworkSpec((9,), (8, 6, 5), 3, activation))
+    spec = dataclasses.replace(narrow.spec, hidden=(19, 6, 7))
+    wide = TorchNetwork.from_network(initial.widened(narrow.to_network(), spec, seed=1))
+    inputs = torch.randn(50, 9)
+    torch.testing.assert_close(wide(inputs), narrow(inputs))
+    assert len(wide.dense[1].weight.T.unique(dim=0)) == 19
+
+
+def test_a_run_with_wider_layers_begins_with_its_initial_models_values(tmp_path):
+    hidden = [width + 64 for width in tdplay.load_model("default").networks["main"].spec.hidden]
+    wider = STILL | DEEP | {"hidden": hidden}
+    trained = tdplay.train("backgammon", "strong", out=tmp_path, initial="default", **wider)
+    assert equities(trained.model) == pytest.approx(equities("default"), abs=0.003)
 
 
 @pytest.mark.parametrize("model", ["table", "mlp"])
