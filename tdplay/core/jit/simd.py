@@ -140,11 +140,14 @@ def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
 
 @intrinsic
 def store_shorts(_: Any, array: Any, offset: Any, vector: Any) -> Any:
-    """Store each element's whole part in an int16 array."""
+    """Store each element, rounded to the nearest whole number, in an int16 array."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         shorts = ir.VectorType(_SHORT, vector.width)
-        whole = builder.trunc(builder.fptosi(values[2], vector.integers), shorts)
+        kind = ir.FunctionType(vector.vector, [vector.vector])
+        rint = get_or_insert_function(builder.module, kind, f"llvm.rint.v{vector.width}f32")
+        rounded = builder.call(rint, [values[2]])
+        whole = builder.trunc(builder.fptosi(rounded, vector.integers), shorts)
         builder.store(whole, _address(context, builder, signature, values, shorts), align=2)
 
     return types.void(array, types.int64, vector), generate

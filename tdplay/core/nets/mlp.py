@@ -164,8 +164,8 @@ def _round_inputs(net: Mlp, scratch: Scratch, row: int, width: int) -> None:
     length, factor = _measure(net, scratch.hidden[row], width)
     step = length / simd.SHORT_LENGTH + 1e-30
     scratch.scales[row] = step * factor
-    for at in range(0, width, _PANEL):  # no activation is negative, so adding a half rounds
-        scaled = load(scratch.hidden[row], at, _PANEL) * (1 / step) + 0.5
+    for at in range(0, width, _PANEL):
+        scaled = load(scratch.hidden[row], at, _PANEL) * (1 / step)
         simd.store_shorts(scratch.rounded[row], at, scaled)
 
 

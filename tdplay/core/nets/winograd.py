@@ -23,8 +23,6 @@ _UNROLLED = 4  # channels in one turn of the innermost loop
 _G = np.array([[3, 0, 0], [-3, -3, -3], [-1, 1, -1], [1, 2, 4], [0, 0, 6]]) / 6
 # The length of each row of Bᵀ. Divided by these, no term of a patch is longer than the patch.
 _LENGTHS = tuple(square**0.5 for square in (10, 6, 14, 2, 10))
-# `store_shorts` drops fractions and keeps 16 bits, so adding this rounds negative numbers too.
-_ROUNDER = 2**16 + 0.5
 
 
 class Tiling(NamedTuple):
@@ -99,7 +97,7 @@ def _store_column(
     terms: np.ndarray, offset: int, column: int, values: tuple[Vector, ...], gain: float
 ) -> None:
     for row in range(PATCH_SIDE):
-        scaled = values[row] * (gain * (1 / (_LENGTHS[row] * _LENGTHS[column]))) + _ROUNDER
+        scaled = values[row] * (gain * (1 / (_LENGTHS[row] * _LENGTHS[column])))
         simd.store_shorts(terms, (row * PATCH_SIDE + column) * terms[0].size + offset, scaled)
 
 
