@@ -56,7 +56,9 @@ def test_shards_cover_a_batch_and_are_not_too_small(threads, device, rows, sizes
 
 
 @pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
-def test_the_gradient_of_shards_is_that_of_the_batch(layout):
+@pytest.mark.parametrize(("most", "passes"), [(50, [0, 16, 33]), (16, [0, 16, 24, 33, 41])])
+def test_the_gradient_of_shards_is_that_of_the_batch(monkeypatch, layout, most, passes):
+    monkeypatch.setattr("tdplay.core.nets.torch_threads.MOST_ROWS", most)
     layer = torch.nn.Conv2d(3, 4, 2).double()
     inputs = torch.randn(50, 3, 5, 5, generator=torch.Generator().manual_seed(0)).double()
     inputs, weights = inputs.contiguous(memory_format=layout), list(layer.parameters())
@@ -64,6 +66,6 @@ def test_the_gradient_of_shards_is_that_of_the_batch(layout):
     starts = TorchThreads(3, CPU).backward(
         lambda rows: (layer(inputs[rows]).square().mean(), rows.start), 50, weights
     )
-    assert starts == [0, 16, 33]
+    assert starts == passes
     torch.testing.assert_close([weight.grad for weight in weights], list(expected))
     assert layer.weight.grad.stride() == layer.weight.stride()

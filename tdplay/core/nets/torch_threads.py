@@ -6,7 +6,9 @@ operation takes a whole time slice. Python's threads sleep while they wait, and 
 """
 
 import contextlib
+import functools
 import itertools
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -15,6 +17,8 @@ import torch
 from tdplay.core.workers import allowed_cpus
 
 LEAST_ROWS = 16  # of a shard; with fewer, Python's own work outweighs the arithmetic
+MOST_ROWS = 1024  # of one pass on a CPU; more would take more memory and be no faster
+Gradients = Sequence[torch.Tensor]  # one for each parameter
 
 
 @contextlib.contextmanager
@@ -40,14 +44,12 @@ class TorchThreads:
 
     def __init__(self, count: int | None, device: torch.device) -> None:
         self.count = (count or allowed_cpus()) if device.type == "cpu" else 1
+        self._most_rows = MOST_ROWS if device.type == "cpu" else math.inf
         self._pool = ThreadPoolExecutor(max(1, self.count - 1))  # its threads end when it is freed
 
     def shards(self, rows: int, least: int = LEAST_ROWS) -> list[slice]:
         """A batch's rows in nearly equal slices, at most one for each thread."""
-        count = max(1, min(self.count, rows // least))
-        return [
-            slice(*ends) for ends in itertools.pairwise(rows * i // count for i in range(count + 1))
-        ]
+        return _split(0, rows, min(self.count, rows // least))
 
     def map[Piece, Result](
         self, task: Callable[[Piece], Result], pieces: Iterable[Piece]
@@ -67,19 +69,35 @@ class TorchThreads:
     ) -> list[Result]:
         """Set each parameter's `grad` to that of a batch's mean loss.
 
-        `loss_of` gives a shard's mean loss and a result of its own. Those results are returned.
+        `loss_of` gives some rows' mean loss and a result of its own. Those results are returned.
         """
 
-        def differentiate(shard: slice) -> tuple[Sequence[torch.Tensor], Result]:
-            loss, result = loss_of(shard)
-            share = (shard.stop - shard.start) / rows
-            return torch.autograd.grad(loss * share, parameters, materialize_grads=True), result
+        def differentiate(shard: slice) -> tuple[Gradients, list[Result]]:
+            totals: Gradients = ()
+            results = []
+            passes = math.ceil((shard.stop - shard.start) / self._most_rows)
+            for part in _split(shard.start, shard.stop, passes):
+                loss, result = loss_of(part)
+                share = (part.stop - part.start) / rows
+                gradients = torch.autograd.grad(loss * share, parameters, materialize_grads=True)
+                totals = _add(totals, gradients) if totals else gradients
+                results.append(result)
+            return totals, results
 
         by_shard, results = zip(*self.map(differentiate, self.shards(rows)), strict=True)
-        for parameter, total, *rest in zip(parameters, *by_shard, strict=True):
-            for gradient in rest:
-                total += gradient
+        for parameter, total in zip(parameters, functools.reduce(_add, by_shard), strict=True):
             # A fused optimiser pairs items by their place in memory, so the layouts must agree.
             same_layout = total.stride() == parameter.stride()
             parameter.grad = total if same_layout else torch.empty_like(parameter).copy_(total)
-        return list(results)
+        return list(itertools.chain(*results))
+
+
+def _split(start: int, stop: int, count: int) -> list[slice]:
+    """Nearly equal slices, and at least one."""
+    count = max(1, count)
+    ends = (start + (stop - start) * i // count for i in range(count + 1))
+    return [slice(*pair) for pair in itertools.pairwise(ends)]
+
+
+def _add(totals: Gradients, more: Gradients) -> Gradients:
+    return [total.add_(gradient) for total, gradient in zip(totals, more, strict=True)]
