@@ -1,12 +1,13 @@
 from typing import NamedTuple
 
 import numpy as np
+import pytest
 
 from tdplay import GameSpec, load_game
 from tdplay.games import steps
 from tdplay.games.go.notation import parse_move
 from tdplay.games.go.record import Record
-from tdplay.search.mcts import TreeSearch
+from tdplay.search.mcts import TreeSearch, Tuning
 from tdplay.search.mcts.kernels import MEASURES
 
 
@@ -94,6 +95,22 @@ def test_batches_spend_the_budget_exactly_and_a_new_game_starts_afresh():
     assert not search.tree.nodes["waiting"][: search.tree.used[0]].any()
     search.look_at(Record.of_moves(search.game, [1]).positions())
     assert search.visits == 0
+
+
+@pytest.mark.parametrize(("doubt", "order", "margin"), [(0, [0, 1, 2], 75), (0.5, [1, 0, 2], -5)])
+def test_with_doubt_a_move_is_chosen_by_its_lower_bound_if_it_has_visits_enough(
+    doubt, order, margin
+):
+    search = TreeSearch(load_game("go2"), blind_guide, tuning=Tuning(1.0, 0.0, doubt))
+    search.look_at(Record(search.game).positions())
+    search.run(50)
+    edges, nodes = search._edges(search.tree.root), search.tree.nodes
+    # The bounds are 0.1 - 0.05 and 0.2 - 0.1. The third is higher still, on too few visits.
+    visits, means = np.array([100, 25, 16, 1, 1]), np.array([0.1, 0.2, 0.9, 0, 0])
+    nodes["visits"][edges["child"]] = visits
+    nodes["totals"][edges["child"], 0] = visits * means
+    assert [line.move for line in search.lines()[:3]] == edges["move"][order].tolist()
+    assert search.margin() == margin
 
 
 def test_a_position_that_two_lines_reach_starts_from_what_the_first_found():

@@ -23,10 +23,22 @@ PLAYOUT_BATCH, VALUE_BATCH = 512, 64  # simulations between looks at the clock
 VALUE_TEMPERATURE = 0.3  # with a value net, the points that are worth one logit of prior
 MAX_BATCH = 32
 VISITS_PER_LEAF = 12  # a batch is kept small beside the tree, or its leaves are chosen blindly
+CONTENDER = 0.2  # with `doubt`, a move needs this share of the most visits to be chosen
 
 # From (n, width) positions, finished ones too, to (n, MEASURES) float64 values for the side to
 # move and (n, slots) float32 logits, each where `slot_of` looks for it.
 Guide = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+
+
+class Tuning(NamedTuple):
+    """A search's constants, in units of utility."""
+
+    exploration: float  # PUCT's constant
+    caution: float  # how much worse than its parent an untried move is taken to be
+    doubt: float = 0.0  # if set, the move chosen has the best mean - doubt / √visits
+
+
+FOR_GUIDE, FOR_VALUE_NET, FOR_PLAYOUTS = Tuning(0.8, 0.15), Tuning(1.5, 0.15), Tuning(5.0, -0.5)
 
 
 class Variation(NamedTuple):
@@ -52,11 +64,16 @@ class TreeSearch:
     """
 
     def __init__(
-        self, game: Game, guide: Guide | None = None, net: Evaluator | None = None
+        self,
+        game: Game,
+        guide: Guide | None = None,
+        net: Evaluator | None = None,
+        tuning: Tuning | None = None,
     ) -> None:
         if game.players != 2:
             raise InputError(f"tree search needs two players, and {game.spec.name} has one")
         self.game, self.guide, self.net = game, guide, net
+        self.tuning = tuning or (FOR_GUIDE if guide else FOR_VALUE_NET if net else FOR_PLAYOUTS)
         nodes, guided = min(NODE_CAPACITY, MOST_WORDS // game.spec.width), bool(guide or net)
         self._capacity = nodes, EDGE_CAPACITY
         self._values = np.empty((game.spec.max_successors, len(game.worth)), np.float32)
@@ -70,8 +87,8 @@ class TreeSearch:
             root=0,
             history=np.empty(0, np.int64),
             guided=guided,
-            exploration=0.8 if guide else 1.5 if net else 5.0,
-            caution=0.15 if guided else -0.5,
+            exploration=self.tuning.exploration,
+            caution=self.tuning.caution,
             buffer=steps.move_buffer(game),
             stream=new_stream(0),
         )
@@ -116,7 +133,7 @@ class TreeSearch:
         return done
 
     def lines(self) -> list[Variation]:
-        """The moves that were tried, best first: by visits, unless a proof says otherwise."""
+        """The moves that were tried, best first: by proof, then by `doubt`, and then by visits."""
         nodes, lines = self.tree.nodes, []
         for move, child, prior in self._edges(self.tree.root).tolist():
             if child >= 0:
@@ -124,18 +141,19 @@ class TreeSearch:
                 utility, equity, lead = (nodes["totals"][child] / visits).tolist()
                 moves, proven = [move, *self._likeliest_moves(child)], bool(nodes["proven"][child])
                 lines.append(Variation(moves, visits, prior, utility, equity, lead, proven))
-        most = self.game.worth[0]
+        most, doubt = self.game.worth[0], self.tuning.doubt
+        enough = self._visits_to_contend()
 
-        def merit(line: Variation) -> tuple[int, int, float]:
-            return int(line.equity / most) * line.proven, line.visits, line.utility
+        def merit(line: Variation) -> tuple[int, float, int, float]:
+            contends = doubt and line.visits >= enough
+            bound = line.utility - doubt / math.sqrt(line.visits) if contends else -math.inf
+            return int(line.equity / most) * line.proven, bound, line.visits, line.utility
 
         return sorted(lines, key=merit, reverse=True)
 
-    def margin(self) -> int:
-        """By how many visits the best move leads the next."""
-        children = self._edges(self.tree.root)["child"]
-        *_, second, best = sorted([0, 0, *self.tree.nodes["visits"][children[children >= 0]]])
-        return int(best - second)
+    def margin(self) -> float:
+        """How many more visits another move would need, to be chosen over the most visited."""
+        return self._visits_to_contend() - self._sorted_visits()[-2]
 
     def favour(self, moves: list[int]) -> None:
         """Have the root try these moves, whatever the guide thinks of them."""
@@ -161,6 +179,14 @@ class TreeSearch:
             values, logits = self.guide(tree.positions[leaves[:found]])
             kernels.absorb(self.game, tree, leaves[:found], values, logits)
         return begun
+
+    def _visits_to_contend(self) -> float:
+        return self._sorted_visits()[-1] * (CONTENDER if self.tuning.doubt else 1)
+
+    def _sorted_visits(self) -> list[int]:
+        """Those of the root's moves, after two zeros."""
+        children = self._edges(self.tree.root)["child"]
+        return sorted([0, 0, *self.tree.nodes["visits"][children[children >= 0]].tolist()])
 
     def _edges(self, node: int) -> np.ndarray:
         first, count = self.tree.nodes["first_edge"][node], self.tree.nodes["edges"][node]

@@ -12,7 +12,7 @@ from tdplay.games import steps
 from tdplay.games.protocol import Game
 from tdplay.games.registry import game_for_policy
 from tdplay.search.evaluator import Evaluator
-from tdplay.search.mcts import TreeSearch, Variation
+from tdplay.search.mcts import TreeSearch, Tuning, Variation
 from tdplay.search.policy_net import CompiledPolicyNet, PolicyNet
 from tdplay.search.settings import TreeBudget, TreeSettings
 from tdplay.selfplay.players.protocol import (
@@ -24,7 +24,11 @@ from tdplay.selfplay.players.protocol import (
     read_options,
 )
 
-WIN_WEIGHT, LEAD_WEIGHT = 0.5, 0.25  # of the chance of winning and of the lead, in what it seeks
+WIN_WEIGHT, LEAD_WEIGHT = 0.5, 0.17  # of the chance of winning and of the lead, in what it seeks
+# An equity is tanh(lead / (this many spreads)). The search steers by a less confident one than
+# it shows, so that a few lucky leaves do not lead it astray.
+SHOWN_SPREADS, SOUGHT_SPREADS = 2.0, 3.4
+FOR_OWNERSHIP = Tuning(exploration=1.1, caution=0.26, doubt=0.5)
 POLICY_TEMPERATURE = 1.4  # the policy is trained to be sharp; a search should look wider
 
 
@@ -121,7 +125,8 @@ class PolicyPlayer(TreePlayer):
 
     @functools.cached_property
     def search(self) -> TreeSearch:
-        return TreeSearch(self.game, self._guide)
+        tuning = FOR_OWNERSHIP if self.net.has_ownership else None
+        return TreeSearch(self.game, self._guide, tuning=tuning)
 
     def new_game(self, seed: int) -> None:
         super().new_game(seed)
@@ -137,8 +142,9 @@ class PolicyPlayer(TreePlayer):
         lead = ownership.sum(1) + bonus
         utility, equity = WIN_WEIGHT * lead, lead * self.game.worth[0]
         if self.net.has_ownership:
-            side, equity = ownership.shape[1] ** 0.5, np.tanh(lead / np.maximum(2 * spread, 1e-6))
-            utility = WIN_WEIGHT * equity + LEAD_WEIGHT * np.arcsinh(1.5 * lead / side)
+            side, sureness = ownership.shape[1] ** 0.5, lead / np.maximum(spread, 1e-6)
+            equity, sought = np.tanh(sureness / SHOWN_SPREADS), np.tanh(sureness / SOUGHT_SPREADS)
+            utility = WIN_WEIGHT * sought + LEAD_WEIGHT * np.arcsinh(1.5 * lead / side)
         self._adjust(positions, logits)
         if self.settings.noise:
             logits += self.settings.noise * self._generator.gumbel(size=logits.shape)
