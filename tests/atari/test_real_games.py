@@ -94,6 +94,10 @@ def test_the_shipped_model_can_be_watched_and_plays_well(tmp_path, monkeypatch):
         assert gif.n_frames > 200
 
 
+def test_the_shipped_seaquest_model_passes_the_published_linear_learner():
+    assert json.loads(run("eval", "seaquest", "--games", 2, "--seed", 2, "--json"))["score"] > 665
+
+
 def test_a_recording_replaces_only_a_recording_unless_forced(tmp_path):
     gif = tmp_path / "clip.gif"
     Image.new("P", (160, 210)).save(gif)

@@ -23,7 +23,7 @@ from tdplay.gpu_dqn_atari.recording import MINUTES
 from tdplay.gpu_dqn_atari.reports import Comparison
 from tdplay.gpu_dqn_atari.settings import PRESETS, DqnSettings, LinearSettings
 
-SOURCE_HELP = "A run folder, a model file, or default: the shipped Pong model."
+SOURCE_HELP = "A run folder, a model file, a game with a shipped model, or default: pong."
 Sources = Annotated[list[str] | None, typer.Argument(metavar="[DIR]...", help=SOURCE_HELP)]
 ProtocolOption = Annotated[
     str | None, typer.Option(help="2013, 2015 or machado. Default: that of training.")
