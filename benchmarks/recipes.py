@@ -26,7 +26,8 @@ RECIPES = {
     "cubeless": "cube=false",
     "usual-starts": "unusual=0 restarts=0",
     "plain": "hidden=384,128 activation=relu optimiser=muon alpha=0.008 decay=0.05 equity_weight=0 "
-    "cube=false unusual=0 restarts=0 skips=0 smoothing=0 reuse=3 lambda_=0.6 average_from=0.3",
+    "cube=false unusual=0 restarts=0 skips=0 smoothing=0 reuse=3 lambda_=0.6 average_from=0.3 "
+    "average_after=0",
 }
 
 

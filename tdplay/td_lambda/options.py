@@ -56,6 +56,7 @@ class TrainOptions(ControlOptions, total=False):
     cube: bool | None
     pruner: Widths
     average_from: float | None
+    average_after: int | None
     unusual: float | None
     restarts: float | None
     skips: float | None

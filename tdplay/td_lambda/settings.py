@@ -135,6 +135,7 @@ class DeepSettings(TorchSettings):
     average_from: float = setting(
         1.0, "From this share of the run on, targets average over every chance outcome.", high=1
     )
+    average_after: int = setting(0, "But not before this many turns have been played.")
     unusual: float = setting(0.0, "The share of games that start from unusual positions.", high=1)
     restarts: float = setting(
         0.0, "The share of games that start where the last one surprised the net most.", high=1

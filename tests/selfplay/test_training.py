@@ -4,6 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
+from safetensors.numpy import load_file
 
 import tdplay
 from tdplay.core import files
@@ -217,3 +218,10 @@ def test_a_refused_resume_leaves_the_run_as_it_was(tmp_path):
 )
 def test_a_models_record_names_no_folder(full, kept):
     assert without_folders({"settings": {"initial": full}}) == {"settings": {"initial": kept}}
+
+
+@pytest.mark.parametrize(("turns", "averaged"), [(100, True), (10**9, False)])
+def test_averaged_targets_wait_for_enough_turns(tmp_path, turns, averaged):
+    recipe = RECIPES["deep"] | {"games": 10, "average_from": 0, "average_after": turns}
+    tdplay.train("backgammon", out=tmp_path, seed=1, **recipe)
+    assert load_file(tmp_path / "state.safetensors")["averaged"] == averaged

@@ -128,7 +128,7 @@ def test_the_actor_plays_as_the_cpu_does_in_the_simulator(simulated_actor):
 def test_a_whole_trainer_learns_and_resumes_in_the_simulator(simulated_actor, monkeypatch, preset):
     monkeypatch.setattr(deep, "CpuActor", simulated_actor)
     monkeypatch.setattr(deep, "ROUND_TURNS", 2)
-    settings = BACKGAMMON[preset].changed(SMALL | {"average_from": 0.5})
+    settings = BACKGAMMON[preset].changed(SMALL | {"average_from": 0.5, "average_after": 0})
     first, second = (trainer_for(GAME, settings, Workers(1)) for _ in range(2))
     untrained = first.model().digest()
     first.step(0.0, 9)

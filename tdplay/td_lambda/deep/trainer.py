@@ -217,7 +217,9 @@ class DeepTrainer(BatchedTrainer):
         return Mode(self.averaged, *shares, self.game.spec.max_turns)
 
     def play(self, progress: float) -> Round:
-        self.averaged |= progress >= self.settings.average_from
+        # Averaged turns are costly, and teach a young net less in the time than sampled ones do.
+        is_ready = self.replay.written >= self.settings.average_after
+        self.averaged |= is_ready and progress >= self.settings.average_from
         games = self.games
         if self.averaged:
             games = ParallelGames(*(array[: 1 + len(array) // AVERAGED_SHARE] for array in games))
