@@ -53,14 +53,7 @@ def jobs(folder: Path, model: str) -> dict[str, Callable[[str | None, float], ob
             if len(reports) >= 20 * size:
                 raise _Enough
 
-        options = {
-            "games": 10**6,
-            "average_from": 0,
-            "average_after": 0,
-            "progress": follow,
-            "ray": ray,
-            **common,
-        }
+        options = {"games": 10**6, "average_from": 0, "progress": follow, "ray": ray, **common}
         with contextlib.suppress(_Enough):
             tdplay.train("backgammon", "strong", out=tempfile.mkdtemp(dir=folder), **options)
         return reports
