@@ -72,7 +72,7 @@ def widened(network: Network, spec: NetworkSpec, seed: int) -> Network:
         # Copies with equal shares would get equal gradients, and so stay copies.
         outgoing = matrices[layer + 1][:, source]
         shares = random.uniform(size=outgoing.shape)
-        shares /= shares @ np.equal.outer(source, source)
+        shares /= np.array([np.bincount(source, row)[source] for row in shares])
         matrices[layer + 1] = outgoing * shares / gain
     weights = {}
     for layer, (matrix, bias) in enumerate(zip(matrices, biases, strict=True)):

@@ -142,7 +142,7 @@ class TreeSearch:
                 moves, proven = [move, *self._likeliest_moves(child)], bool(nodes["proven"][child])
                 lines.append(Variation(moves, visits, prior, utility, equity, lead, proven))
         most, doubt = self.game.worth[0], self.tuning.doubt
-        enough = self._visits_to_contend()
+        enough, _ = self._contention()
 
         def merit(line: Variation) -> tuple[int, float, int, float]:
             contends = doubt and line.visits >= enough
@@ -153,7 +153,8 @@ class TreeSearch:
 
     def margin(self) -> float:
         """How many more visits another move would need, to be chosen over the most visited."""
-        return self._visits_to_contend() - self._sorted_visits()[-2]
+        enough, second_most = self._contention()
+        return enough - second_most
 
     def favour(self, moves: list[int]) -> None:
         """Have the root try these moves, whatever the guide thinks of them."""
@@ -180,13 +181,12 @@ class TreeSearch:
             kernels.absorb(self.game, tree, leaves[:found], values, logits)
         return begun
 
-    def _visits_to_contend(self) -> float:
-        return self._sorted_visits()[-1] * (CONTENDER if self.tuning.doubt else 1)
-
-    def _sorted_visits(self) -> list[int]:
-        """Those of the root's moves, after two zeros."""
+    def _contention(self) -> tuple[float, int]:
+        """The visits that a move needs to be chosen, and those of the second most visited."""
         children = self._edges(self.tree.root)["child"]
-        return sorted([0, 0, *self.tree.nodes["visits"][children[children >= 0]].tolist()])
+        visits = self.tree.nodes["visits"][children[children >= 0]].tolist()
+        *_, second_most, most = sorted([0, 0, *visits])
+        return most * (CONTENDER if self.tuning.doubt else 1), second_most
 
     def _edges(self, node: int) -> np.ndarray:
         first, count = self.tree.nodes["first_edge"][node], self.tree.nodes["edges"][node]
