@@ -5,22 +5,27 @@ With no figure named it measures them all, which takes about 40 minutes at the d
 
 import argparse
 import tempfile
+from pathlib import Path
 
 import numpy as np
 import psutil
 import torch
+from matplotlib.figure import Figure
 
 from benchmarks.measuring import Work, race
 from tdplay import gpu_dqn_atari as atari
 from tdplay.core.nets.devices import best_device
+from tdplay.core.runs.folder import RunFolder
 from tdplay.core.workers import allowed_cpus
 from tdplay.gpu_dqn_atari.emulators import Emulators
 from tdplay.gpu_dqn_atari.frame_replay import FrameReplay, columns_for
+from tdplay.gpu_dqn_atari.models import is_run
 from tdplay.gpu_dqn_atari.protocols import protocol_for
 from tdplay.gpu_dqn_atari.published import TABLE_2013
 from tdplay.gpu_dqn_atari.q_network import SCREENS
 from tdplay.gpu_dqn_atari.settings import POOLS, DqnSettings
 from tdplay.gpu_dqn_atari.training import preset_for, trainer_for
+from tdplay.selfplay.training.curves import curve
 
 FRAME_SKIP = 4
 WARMUP = 512  # steps; speeds are those of learning, so the usual long warm-up is left out
@@ -119,13 +124,19 @@ def memory(options: argparse.Namespace) -> None:
 
 
 def train_and_score(
-    game: str, preset: str, options: argparse.Namespace, **changes: object
+    game: str, preset: str, options: argparse.Namespace, kept: Path | None = None, **changes: object
 ) -> tuple[float, str]:
+    """A run that is `kept` in a folder is trained only once."""
     common = {"seed": options.seed, "threads": options.threads}
-    with tempfile.TemporaryDirectory() as folder:
-        run = atari.train(game, preset, out=folder, **common | changes)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = kept or Path(scratch)
+        if is_run(folder):
+            run = atari.resume(folder)
+        else:
+            run = atari.train(game, preset, out=folder, **common | changes)
         score = atari.evaluate(folder, games=options.games, **common)
-        text = f"{score.mean:,.1f} ± {score.interval[1] - score.mean:,.1f}"
+    low, high = score.interval
+    text = f"{score.mean:,.1f} ({low:,.1f} to {high:,.1f})"
     cost = f"{run.frames:,} frames, {run.seconds:.0f} s, {run.cpu_seconds:.0f} CPU s"
     return score.mean, f"  {game}: {text}, protocol {score.protocol}, {cost}"
 
@@ -140,11 +151,33 @@ def table(options: argparse.Namespace) -> None:
     """fast on the seven games of the 2013 table, under its protocol."""
     for minutes in options.table_minutes:
         changes, passed = {"minutes": minutes, "device": options.device, "protocol": "2013"}, 0
-        for game, row in TABLE_2013.rows.items():
-            mean, text = train_and_score(game, "fast", options, **changes)
+        runs = {
+            game: options.folder and options.folder / f"{game}-{minutes:g}"
+            for game in options.table_games
+        }
+        for game, kept in runs.items():
+            mean, text = train_and_score(game, "fast", options, kept, **changes)
+            row = TABLE_2013.rows[game]
             passed += mean >= row.dqn
-            print(f"{text}; published {row.dqn:,g}", flush=True)
-        print(f"  {passed} of 7 at or past the DQN row, at {minutes:.2f} minutes each")
+            print(f"{text}; Sarsa {row.sarsa:,g}, DQN {row.dqn:,g}", flush=True)
+        print(f"  {passed} of {len(runs)} at or past the DQN row, at {minutes:.2f} minutes each")
+        if options.folder:
+            draw_curves(runs, options.folder / f"curves-{minutes:g}.png")
+
+
+def draw_curves(runs: dict[str, Path], out: Path) -> None:
+    """The mean of the last 100 training games, with a panel for each game."""
+    figure = Figure(figsize=(2.6 * len(runs), 2.8), layout="constrained")
+    panels = figure.subplots(1, len(runs), squeeze=False)[0]
+    for panel, (game, folder) in zip(panels, runs.items(), strict=True):
+        frames, scores, _, _ = curve([RunFolder(folder).metrics()], "frames", "score")
+        panel.plot(frames / 1e6, scores, label="fast")
+        panel.axhline(TABLE_2013.rows[game].dqn, color="black", linestyle="--", label="2013 DQN")
+        panel.axhline(TABLE_2013.rows[game].sarsa, color="grey", linestyle=":", label="Sarsa")
+        panel.set(title=game, xlabel="million frames")
+    panels[0].set_ylabel("score in training")
+    panels[0].legend()
+    figure.savefig(out, dpi=100)
 
 
 def linear(options: argparse.Namespace) -> None:
@@ -169,6 +202,8 @@ def main() -> None:
     parser.add_argument("--games", type=int, default=30, help="in an evaluation")
     parser.add_argument("--pong-minutes", type=float, nargs="+", default=[1, 2.5])
     parser.add_argument("--table-minutes", type=float, nargs="+", default=[3, 10 / 7])
+    parser.add_argument("--table-games", nargs="+", default=list(TABLE_2013.rows))
+    parser.add_argument("--folder", type=Path, help="keeps the table's runs, and their curves")
     parser.add_argument("--linear-games", nargs="+", default=["breakout", "pong", "seaquest"])
     parser.add_argument("--linear-frames", type=int, default=1_000_000)
     options = parser.parse_args()

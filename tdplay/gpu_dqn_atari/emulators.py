@@ -19,12 +19,16 @@ TWO_PLAYER_GAMES = ("combat", "joust", "maze_craze", "warlords")
 RECENT_GAMES = 100
 
 
+def plain_name(name: str) -> str:
+    """The same for space_invaders, SpaceInvaders and ALE/SpaceInvaders-v5. A path stays a path."""
+    return re.sub(r"^ale/|(noframeskip)?-v\d$|[^\w/\\]|_", "", name.strip().lower())
+
+
 def atari_game(name: str) -> str:
-    """The ROM that `name` means: space_invaders, SpaceInvaders and ALE/SpaceInvaders-v5 agree."""
+    """The ROM that `name` means."""
     games = require("ale_py.roms", "atari").get_all_rom_ids()
-    letters = re.sub(r"^ale/|(noframeskip)?-v\d$|[\W_]", "", name.strip().lower())
     for game in games:
-        if game.replace("_", "") == letters:
+        if plain_name(game) == plain_name(name):
             if game in TWO_PLAYER_GAMES:
                 raise InputError(f"the emulator has {game} for two players only")
             return str(game)

@@ -14,7 +14,7 @@ from tdplay.core.nets.models import (
     NetworkSpec,
     load_model,
 )
-from tdplay.gpu_dqn_atari.emulators import SIDE
+from tdplay.gpu_dqn_atari.emulators import SIDE, plain_name
 
 GAME_PREFIX = "atari:"
 DEFAULT_MODEL = "pong"
@@ -52,9 +52,10 @@ def load_atari_model(source: Path | str) -> Model:
     if not (is_run(source) or Path(source).is_file()):
         files = sorted(SHIPPED_MODELS.glob("atari-*.safetensors"))
         shipped = {file.stem.removeprefix("atari-"): file for file in files}
-        name = DEFAULT_MODEL if str(source).lower() == "default" else str(source).lower()
-        if name in shipped:
-            source = shipped[name]
+        named = {plain_name(game): file for game, file in shipped.items()}
+        named["default"] = shipped[DEFAULT_MODEL]
+        if file := named.get(plain_name(Path(source).as_posix())):
+            source = file
         elif not Path(source).exists():
             raise InputError(
                 f"{source} is no run folder, model file or shipped model "

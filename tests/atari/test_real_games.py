@@ -12,7 +12,7 @@ from tdplay.core.nets.models import load_model
 from tdplay.gpu_dqn_atari.emulators import Emulators
 from tdplay.gpu_dqn_atari.environments import game_named
 from tdplay.gpu_dqn_atari.protocols import protocol_for
-from tdplay.gpu_dqn_atari.published import TABLES
+from tdplay.gpu_dqn_atari.published import TABLE_2013, TABLES
 
 ale_py = pytest.importorskip("ale_py")
 
@@ -94,8 +94,15 @@ def test_the_shipped_model_can_be_watched_and_plays_well(tmp_path, monkeypatch):
         assert gif.n_frames > 200
 
 
-def test_the_shipped_seaquest_model_passes_the_published_linear_learner():
-    assert json.loads(run("eval", "seaquest", "--games", 2, "--seed", 2, "--json"))["score"] > 665
+@pytest.mark.parametrize("name", ["Breakout", "ALE/Seaquest-v5"])
+def test_shipped_models_pass_the_published_linear_learner(name):
+    result = json.loads(run("eval", name, "--games", 2, "--seed", 2, "--json"))
+    assert result["score"] > TABLE_2013.rows[game_named(name)].sarsa
+
+
+def test_a_missing_path_is_not_taken_for_a_shipped_model():
+    with pytest.raises(InputError, match="is no run folder"):
+        run("eval", "../pong")
 
 
 def test_a_recording_replaces_only_a_recording_unless_forced(tmp_path):
