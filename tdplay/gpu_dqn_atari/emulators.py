@@ -27,8 +27,9 @@ def plain_name(name: str) -> str:
 def atari_game(name: str) -> str:
     """The ROM that `name` means."""
     games = require("ale_py.roms", "atari").get_all_rom_ids()
+    wanted = plain_name(name)
     for game in games:
-        if plain_name(game) == plain_name(name):
+        if plain_name(game) == wanted:
             if game in TWO_PLAYER_GAMES:
                 raise InputError(f"the emulator has {game} for two players only")
             return str(game)

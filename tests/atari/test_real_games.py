@@ -12,7 +12,7 @@ from tdplay.core.nets.models import load_model
 from tdplay.gpu_dqn_atari.emulators import Emulators
 from tdplay.gpu_dqn_atari.environments import game_named
 from tdplay.gpu_dqn_atari.protocols import protocol_for
-from tdplay.gpu_dqn_atari.published import TABLE_2013, TABLES
+from tdplay.gpu_dqn_atari.published import TABLES
 
 ale_py = pytest.importorskip("ale_py")
 
@@ -94,10 +94,9 @@ def test_the_shipped_model_can_be_watched_and_plays_well(tmp_path, monkeypatch):
         assert gif.n_frames > 200
 
 
-@pytest.mark.parametrize("name", ["Breakout", "ALE/Seaquest-v5"])
-def test_shipped_models_pass_the_published_linear_learner(name):
-    result = json.loads(run("eval", name, "--games", 2, "--seed", 2, "--json"))
-    assert result["score"] > TABLE_2013.rows[game_named(name)].sarsa
+@pytest.mark.parametrize(("name", "sarsa"), [("Breakout", 5.2), ("ALE/Seaquest-v5", 665)])
+def test_shipped_models_pass_the_published_linear_learner(name, sarsa):
+    assert json.loads(run("eval", name, "--games", 2, "--seed", 2, "--json"))["score"] > sarsa
 
 
 def test_a_missing_path_is_not_taken_for_a_shipped_model():
