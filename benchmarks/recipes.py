@@ -13,13 +13,15 @@ from benchmarks.labelled import GAME, decision_losses, equity_errors
 from benchmarks.measuring import with_interval
 from tdplay.core.nets.models import Model
 from tdplay.core.workers import Workers
-from tdplay.families.backgammon.family import PRESETS as BACKGAMMON
+from tdplay.families.backgammon.presets import PRESETS as BACKGAMMON
+from tdplay.families.backgammon.presets import SHORT_RUN
 from tdplay.games.protocol import Game
 from tdplay.selfplay.training.runs import trainer_for
 from tdplay.td_lambda.settings import TrainingSettings
 
 RECIPES = {
     "quick": "",
+    "short": SHORT_RUN,
     "relu": "activation=relu",
     "muon": "optimiser=muon alpha=0.008",
     "cross-entropy": "equity_weight=0",
@@ -49,7 +51,9 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     for recipe in options.recipes:
-        changes = dict(change.split("=") for change in RECIPES.get(recipe, recipe).split())
+        changes = RECIPES.get(recipe, recipe)
+        if isinstance(changes, str):
+            changes = dict(change.split("=") for change in changes.split())
         settings = BACKGAMMON[options.preset].changed(
             changes | {"threads": 1, "seed": options.seed}
         )

@@ -11,7 +11,7 @@ from tdplay.core import files
 from tdplay.core.files import exclusive
 from tdplay.core.nets.models import without_folders
 from tdplay.core.runs.folder import KEPT_CHECKPOINTS, RunFolder
-from tdplay.families.backgammon.family import PRESETS as BACKGAMMON
+from tdplay.families.backgammon.presets import PRESETS as BACKGAMMON
 
 RECIPES = {
     "online": {"preset": "td-gammon-0.0", "games": 400, "threads": 2},
@@ -142,6 +142,24 @@ def test_a_diverging_run_keeps_its_last_good_model(tmp_path, monkeypatch):
     with pytest.raises(tdplay.InputError, match=r"diverged.*last good model is"):
         tdplay.resume(tmp_path, games=10**6)
     assert tdplay.load_model(tmp_path).digest() == good
+
+
+@pytest.mark.parametrize(
+    ("changes", "hidden", "batch"),
+    [
+        ({"threads": 2}, (192, 128), 1024),
+        ({"games": 50_000, "threads": 8}, (192, 128), 1024),
+        ({"threads": 2, "batch": 2048, "hidden": None}, (192, 128), 2048),
+        ({"threads": 8}, (256, 192, 128), 2048),
+        ({"minutes": 10, "threads": 1}, (256, 192, 128), 2048),
+        ({"games": 500_000}, (256, 192, 128), 2048),
+        ({"threads": 1, "device": "cuda"}, (256, 192, 128), 2048),
+    ],
+)
+def test_backgammons_default_net_follows_the_cpu_time_and_yields_to_flags(changes, hidden, batch):
+    settings = BACKGAMMON["quick"].begun(changes)
+    assert (settings.hidden, settings.batch) == (hidden, batch)
+    assert BACKGAMMON["quick"].resumed(settings.record(), {"minutes": 60}).hidden == hidden
 
 
 def test_the_td_gammon_presets_are_as_published():

@@ -15,7 +15,7 @@ from tdplay.core.nets.models import NetworkSpec
 from tdplay.core.nets.torch_networks import TorchNetwork
 from tdplay.core.runs.folder import RunFolder
 from tdplay.core.workers import Workers
-from tdplay.families.backgammon.family import PRESETS as BACKGAMMON
+from tdplay.families.backgammon.presets import PRESETS as BACKGAMMON
 from tdplay.games.batches import Encoded
 from tdplay.games.protocol import interpreted
 from tdplay.selfplay.training.runs import trainer_for

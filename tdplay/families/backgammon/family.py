@@ -11,6 +11,7 @@ from tdplay.core.nets.models import Model, shipped_path
 from tdplay.families.backgammon import sessions
 from tdplay.families.backgammon.hints import backgammon_hint
 from tdplay.families.backgammon.player import BackgammonPlayer
+from tdplay.families.backgammon.presets import PRESETS
 from tdplay.games.backgammon.board import Board
 from tdplay.games.backgammon.notation import format_play, parse_play
 from tdplay.games.backgammon.rules import ROLLS
@@ -22,58 +23,6 @@ from tdplay.selfplay.family import Family
 from tdplay.selfplay.hints import Hint, HintRequest
 from tdplay.selfplay.matches.plain_games import PlayedGame
 from tdplay.selfplay.players.protocol import Player
-from tdplay.td_lambda.settings import DeepSettings, OnlineSettings, TrainingSettings
-
-
-def _td_gammon(
-    features: str, hidden: int, games: int, plies: int, alpha: float = 0.1
-) -> OnlineSettings:
-    size: dict[str, Any] = {"features": features, "hidden": (hidden,), "plies": plies}
-    return OnlineSettings(games=games, alpha=alpha, lambda_=0.4, **size)
-
-
-_QUICK = DeepSettings(
-    minutes=1.6,
-    hidden=(256, 192, 128),
-    activation="squared",
-    cube=True,
-    pruner=(128,),
-    optimiser="soap",
-    alpha=5e-3,
-    decay=0.1,
-    lambda_=0.5,
-    equity_weight=2,
-    reuse=5,
-    smoothing=100,
-    average_from=0.2,
-    average_after=2_400_000,
-    unusual=0.15,
-    restarts=0.2,
-    skips=0.7,
-)
-
-PRESETS: dict[str, TrainingSettings] = {
-    "quick": _QUICK,
-    "strong": replace(
-        _QUICK,
-        minutes=60,
-        hidden=(512, 256, 256, 128),
-        alpha=3e-3,
-        decay=0.04,
-        batch=4096,
-        parallel_games=2048,
-        smoothing=300,
-        average_from=0.05,
-        average_after=0,
-    ),
-    "td": _td_gammon("tesauro", 80, 200_000, plies=1),
-    "td-gammon-0.0": _td_gammon("tesauro", 40, 300_000, plies=1),
-    "td-gammon-1.0": _td_gammon("expert", 80, 300_000, plies=1),
-    "td-gammon-2.0": _td_gammon("expert", 40, 800_000, plies=2),
-    "td-gammon-2.1": _td_gammon("expert", 80, 1_500_000, plies=2),
-    "td-gammon-3.0": _td_gammon("expert", 160, 1_500_000, plies=3),
-    "td-gammon-3.1": _td_gammon("expert", 160, 6_000_000, plies=3, alpha=0.06),
-}
 
 
 class Level(NamedTuple):
