@@ -22,6 +22,7 @@ from tdplay.gpu_dqn_atari.settings import LinearSettings
 from tdplay.gpu_dqn_atari.tiles import END, Features
 
 ROUNDS_A_REPORT = 64
+RARE = 0.02  # features that are on less often than this all learn at about one rate
 
 
 @kernel
@@ -32,14 +33,12 @@ def _action_values(net: SparseNet, features: np.ndarray, values: np.ndarray) -> 
 
 
 @kernel
-def _longest(features: np.ndarray) -> int:
-    most = 0
+def _count(features: np.ndarray, seen: np.ndarray) -> None:
     for row in features:
-        count = 0
-        while row[count] != END:
-            count += 1
-        most = max(most, count)
-    return most
+        for feature in row:
+            if feature == END:
+                break
+            seen[feature] += 1
 
 
 @inline
@@ -52,10 +51,27 @@ def _forward(net: SparseNet, features: np.ndarray) -> None:
     sparse.forward(net, net.weights)
 
 
+@inline
+def _share_step(net: SparseNet, seen: np.ndarray) -> None:
+    """Give each active feature a share of the step: the rarer it has been, the larger.
+
+    Most of a screen's features are scenery, which says little and would take most of an even split.
+    `seen` counts how often each was on, and the last is always on.
+    """
+    shares, least = net.values[0, : net.counts[0]], 1 + RARE * seen[-1]
+    total = 0.0
+    for i in range(len(shares)):
+        shares[i] = least / (least + seen[net.rows[0, i]])
+        total += shares[i]
+    for i in range(len(shares)):
+        shares[i] /= total
+
+
 @kernel
 def learn(
     net: SparseNet,
     z: Traces,
+    seen: np.ndarray,
     features: np.ndarray,
     action: int,
     target: float,
@@ -68,6 +84,7 @@ def learn(
     """
     _forward(net, features)
     error = target - net.sums[0, action]
+    _share_step(net, seen)
     sparse.backward(net, action)
     sparse.learn(net, z, sparse.REPLACING, 1.0, rate * error, fade)
     return error
@@ -119,12 +136,12 @@ class LinearTrainer:
         self._policy = LinearPolicy(inputs, pool.actions, pool.count, random)
         shape = self._policy.weights.shape
         self._traces = [eligibility.new_traces(*shape) for _ in range(pool.count)]
-        self._most_active = 1  # the rate is shared among this many features
+        self._seen = np.zeros(shape[0], np.int64)
         self._log = ScoreLog()
         self._actions: np.ndarray | None = None
         no_features = np.full(1, END, np.int32)  # compiles, and changes nothing
-        learn(self._policy.net, self._traces[0], no_features, 0, 0.0, 0.0, 0.0)
-        _longest(no_features[None])
+        learn(self._policy.net, self._traces[0], self._seen, no_features, 0, 0.0, 0.0, 0.0)
+        _count(no_features[None], self._seen)
 
     def step(self, progress: float, left: int) -> StepResult:
         settings, policy, pool = self._settings, self._policy, self._pool
@@ -156,14 +173,14 @@ class LinearTrainer:
         return self._log.state() | {
             "weights": self._policy.weights,
             "background": self._policy.inputs.baseline,
-            "most_active": np.array(self._most_active),
+            "seen": self._seen,
         }
 
     def restore(self, state: Tensors) -> None:
         self._log.restore(state)
         self._policy.weights[:] = state["weights"]
         self._policy.inputs.baseline[:] = state["background"]
-        self._most_active = int(state["most_active"])
+        self._seen[:] = state.get("seen", 0)  # version 1 of a run kept no counts
 
     def _learn(
         self,
@@ -175,8 +192,9 @@ class LinearTrainer:
     ) -> float:
         """One Sarsa step for each emulator; returns half the mean squared error."""
         settings, cut = self._settings, arrival.cut
-        self._most_active = max(self._most_active, _longest(features))
-        rate = settings.alpha_at(progress) / self._most_active
+        if self._pool.shows_screens:  # a vector's tilings share a step evenly, as in the textbook
+            _count(features, self._seen)
+        rate, seen = settings.alpha_at(progress), self._seen
         discounts = settings.gamma * ~arrival.ended
         targets = self._protocol.learnt(arrival.rewards) + discounts * next_values
         fades, net, loss = settings.lambda_ * discounts, self._policy.net, 0.0
@@ -184,6 +202,6 @@ class LinearTrainer:
             if cut[i]:  # what followed is unseen; the step before has bootstrapped already
                 eligibility.clear(traces)
                 continue
-            error = learn(net, traces, features[i], actions[i], targets[i], rate, fades[i])
+            error = learn(net, traces, seen, features[i], actions[i], targets[i], rate, fades[i])
             loss += error * error / 2
         return loss / len(actions)

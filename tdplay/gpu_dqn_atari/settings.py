@@ -163,7 +163,13 @@ PRESETS: dict[str, AtariSettings] = {
     ),
     "dqn-2015": DqnSettings(frames=200_000_000),
     "linear": LinearSettings(
-        frames=1_000_000, emulators=8, alpha=0.25, anneal=True, epsilon=0.05, epsilon_steps=20_000
+        frames=1_000_000,
+        emulators=8,
+        alpha=0.25,
+        anneal=True,
+        epsilon=0.05,
+        epsilon_steps=20_000,
+        offsets=True,
     ),
 }
 

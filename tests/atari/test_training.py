@@ -11,7 +11,7 @@ from tdplay.core.nets.models import load_model
 from tdplay.core.nets.sparse import SparseNet
 from tdplay.core.runs.folder import RunFolder
 from tdplay.gpu_dqn_atari import frame_replay, training
-from tdplay.gpu_dqn_atari.linear import learn
+from tdplay.gpu_dqn_atari.linear import RARE, learn
 from tdplay.gpu_dqn_atari.settings import PRESETS
 from tdplay.gpu_dqn_atari.tiles import END, SCREEN_FEATURES, Features
 from tdplay.gpu_dqn_atari.training import preset_for, trainer_for
@@ -24,7 +24,7 @@ SCALED_DOWN = {
     "fast": SHORT | SMALL_NET | {"channels": (8, 8, 8), "alpha": 2e-3},
     "dqn-2013": SHORT | SMALL_NET | {"channels": (8, 8), "reuse": 4},
     "dqn-2015": SHORT | SMALL_NET | {"channels": (8, 8, 8), "target_steps": 64, "reuse": 4},
-    "linear": SHORT | {"offsets": True},
+    "linear": SHORT,
 }
 # A CPU's and a GPU's, so that each is tested on both.
 FAST_TARGETS = [
@@ -108,24 +108,20 @@ def test_a_score_replaces_only_a_score(lamps, tmp_path, caplog):
     assert "not an earlier score" in caplog.text
 
 
-def test_sarsa_with_traces_matches_the_dense_rule():
+@pytest.mark.parametrize("steps", [0, 1000])
+def test_sarsa_with_traces_matches_the_dense_rule(steps):
     random, net = np.random.default_rng(0), SparseNet.zeros(SCREEN_FEATURES, SCREEN_FEATURES, (), 3)
     weights, traces = net.weights, eligibility.new_traces(SCREEN_FEATURES, 3)
     expected, trace = np.zeros((2, SCREEN_FEATURES, 3))
+    seen = np.append(random.integers(steps + 1, size=SCREEN_FEATURES - 1), steps)
+    rarity = 1 / (1 + RARE * steps + seen)
     for _ in range(100):
         features, action = random.random(SCREEN_FEATURES) < 0.02, int(random.integers(3))
         target, fade = random.normal(), 0.6 * (random.random() > 0.03)
-        learn(
-            net,
-            traces,
-            np.append(np.flatnonzero(features), END).astype(np.int32),
-            action,
-            target,
-            0.01,
-            fade,
-        )
-        trace[features, action] = 1
-        expected += 0.01 * (target - expected[features, action].sum()) * trace
+        listed = np.append(np.flatnonzero(features), END).astype(np.int32)
+        learn(net, traces, seen, listed, action, target, 0.3, fade)
+        trace[features, action] = rarity[features] / rarity[features].sum()
+        expected += 0.3 * (target - expected[features, action].sum()) * trace
         trace *= fade
     np.testing.assert_allclose(weights, expected, atol=1e-5)
 
