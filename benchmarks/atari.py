@@ -48,6 +48,7 @@ def stable_baselines(emulators: int, options: argparse.Namespace) -> Work:
     from stable_baselines3.common.env_util import make_atari_env
     from stable_baselines3.common.vec_env import VecFrameStack
 
+    torch.set_num_threads(options.threads)  # it learns on torch's own threads, and ours does not
     name = f"ale_py:{options.game.title().replace('_', '')}NoFrameskip-v4"
     agent = DQN(
         "CnnPolicy",

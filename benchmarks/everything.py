@@ -35,7 +35,7 @@ FEATURES = {
         "tdplay.train('backgammon', 'td-gammon-0.0', games={n}, threads=1)",
         "td_speed peer --games 10000",
     ),
-    "train, batched": Feature(
+    "train, deep": Feature(
         300,
         "train backgammon --games {n} --threads 1 --no-evaluate",
         "tdplay.train('backgammon', games={n}, threads=1)",
@@ -48,17 +48,42 @@ FEATURES = {
         "train go5 --games {n} --threads 1 --no-evaluate",
         "tdplay.train('go5', games={n}, threads=1)",
     ),
+    "train, Connect Four": Feature(
+        2000,
+        "train connect-four --games {n} --threads 1 --no-evaluate",
+        "tdplay.train('connect-four', games={n}, threads=1)",
+    ),
+    "train, OpenSpiel": Feature(
+        20,
+        "train openspiel:othello --games {n} --threads 1 --no-evaluate",
+        "tdplay.train('openspiel:othello', games={n}, threads=1)",
+    ),
+    "train, Gymnasium": Feature(
+        3000,
+        "atari train gym:Acrobot-v1 --frames {n} --threads 1",
+        "tdplay.gpu_dqn_atari.train('gym:Acrobot-v1', frames={n}, threads=1)",
+    ),
+    "train, Atari's linear": Feature(
+        4000,
+        "atari train freeway --preset linear --frames {n} --threads 1",
+        "tdplay.gpu_dqn_atari.train('freeway', 'linear', frames={n}, threads=1)",
+    ),
     "train, Atari": Feature(
         4000,
         "atari train breakout --frames {n} --warmup 500 --threads 1",
         "tdplay.gpu_dqn_atari.train('breakout', frames={n}, warmup=500, threads=1)",
         "atari peer --seconds 1.5",
     ),
+    "atari eval": Feature(
+        1,
+        "atari eval breakout --games {n} --threads 1",
+        "tdplay.gpu_dqn_atari.evaluate('breakout', games={n}, threads=1)",
+    ),
     "hint, 1-ply": Feature(
         200,
         "hint backgammon - --json --player default:ply=1 < positions-{n}.txt",
         "tdplay.hint('backgammon', positions({n}), player='default:ply=1', threads=1)",
-        "backgammon_net hints",
+        "study hints",
     ),
     "hint, 3-ply": Feature(
         20,
@@ -72,6 +97,11 @@ FEATURES = {
         "tdplay.hint('go9', 'E5 C4', player='default:simulations={n}', threads=1)",
         "go_playouts",
     ),
+    "hint, Connect Four": Feature(
+        4000,
+        "hint connect-four start --player default:simulations={n} --threads 1",
+        "tdplay.hint('connect-four', 'start', player='default:simulations={n}', threads=1)",
+    ),
     "rollout": Feature(
         18,
         "rollout backgammon start --trials {n} --cubeless --threads 1",
@@ -83,6 +113,16 @@ FEATURES = {
         "match backgammon default random --cubeless --games {n} --threads 1",
         "tdplay.match('backgammon', 'default', 'random', {n}, cubeless=True, threads=1)",
         "backgammon_net decisions",
+    ),
+    "match, to 7": Feature(
+        3,
+        "match backgammon expert advanced --to 7 --games {n} --threads 1",
+        "tdplay.match('backgammon', 'expert', 'advanced', {n}, to=7, threads=1)",
+    ),
+    "match, Go": Feature(
+        2,
+        "match go9 default:simulations=30 random --games {n} --threads 1",
+        "tdplay.match('go9', 'default:simulations=30', 'random', {n}, threads=1)",
     ),
     "tournament": Feature(
         500,
@@ -98,6 +138,9 @@ FEATURES = {
     ),
     "solve": Feature(
         20_000, "solve grid:map-{n}.txt", "tdplay.solve('grid:map-{n}.txt')", "world_solve"
+    ),
+    "check": Feature(
+        20, "check connect-four --games {n}", "tdplay.check_game('connect-four', {n})"
     ),
 }
 

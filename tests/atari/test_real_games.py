@@ -94,7 +94,10 @@ def test_the_shipped_model_can_be_watched_and_plays_well(tmp_path, monkeypatch):
         assert gif.n_frames > 200
 
 
-@pytest.mark.parametrize(("name", "sarsa"), [("Breakout", 5.2), ("ALE/Seaquest-v5", 665)])
+@pytest.mark.parametrize(
+    ("name", "sarsa"),
+    [("Breakout", 5.2), ("ALE/Seaquest-v5", 665), ("Q*bert", 614), ("space_invaders", 271)],
+)
 def test_shipped_models_pass_the_published_linear_learner(name, sarsa):
     assert json.loads(run("eval", name, "--games", 2, "--seed", 2, "--json"))["score"] > sarsa
 
