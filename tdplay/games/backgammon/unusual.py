@@ -22,7 +22,7 @@ from tdplay.games.backgammon.rules import (
 _HOME = 0b1111110
 # Each family's share of the starts is the number of times that it stands here.
 NACKGAMMON, BACKGAME, CONTAINMENT, PRIMES, SCATTERED = range(5)
-_FAMILIES = (NACKGAMMON, BACKGAME, BACKGAME, BACKGAME, PRIMES, SCATTERED) + (CONTAINMENT,) * 4
+_FAMILIES = (NACKGAMMON, PRIMES, SCATTERED) + (CONTAINMENT,) * 4 + (BACKGAME,) * 9
 
 
 @inline
@@ -72,9 +72,13 @@ def _nackgammon(position: np.ndarray) -> None:
 
 @inline
 def _backgame(position: np.ndarray, side: int, stream: np.ndarray) -> None:
-    """`side` holds anchors, with good timing or a crashed board, while the other comes home."""
-    for _ in range(_between(stream, 2, 4)):
-        _put(position, side, _between(stream, 20, 24), _between(stream, 2, 3))
+    """`side` holds two anchors or more, well timed or crashed, while the other comes home."""
+    first = below(stream, 5)
+    second = (first + _between(stream, 1, 4)) % 5
+    _put(position, side, 20 + first, 2)
+    _put(position, side, 20 + second, 2)
+    for _ in range(max(0, _between(stream, -3, 3))):  # most backgames have few more checkers back
+        _put(position, side, _between(stream, 20, 24), _between(stream, 1, 2))
     _put(position, side, _between(stream, 18, BAR), below(stream, 2))
     _prime(position, 1 - side, _between(stream, 4, 7), _between(stream, 2, 5), stream)
     _put(position, 1 - side, _between(stream, 20, 24), below(stream, 5) // 2)
