@@ -62,6 +62,7 @@ class TrainOptions(ControlOptions, total=False):
     skips: float | None
     window: int | None
     equity_weight: float | None
+    huber: float | None
     smoothing: int | None
     # The policy learner:
     channels: int | None

@@ -145,6 +145,9 @@ class DeepSettings(TorchSettings):
     )
     window: int = setting(32, "Batches of targets that are kept for replay.", low=1, high=4096)
     equity_weight: float = setting(0.0, "Of the equity's squared error, beside cross-entropy.")
+    huber: float = setting(
+        0.0, "Learn from an averaged target's error as from one of at most this size; 0 for any."
+    )
     smoothing: int = setting(0, "Play by the weights' moving average over this many updates.")
 
     def __post_init__(self) -> None:

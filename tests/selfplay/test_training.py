@@ -17,7 +17,7 @@ RECIPES = {
     "online": {"preset": "td-gammon-0.0", "games": 400, "threads": 2},
     "deep": {
         **{"preset": "strong", "games": 60, "threads": 2, "hidden": (32, 16), "pruner": 16},
-        **{"batch": 64, "average_from": 0.5},
+        **{"batch": 64, "average_from": 0.5, "window": 48, "huber": 0.02},
     },
 }
 
@@ -243,3 +243,12 @@ def test_averaged_targets_wait_for_enough_turns(tmp_path, turns, averaged):
     recipe = RECIPES["deep"] | {"games": 10, "average_from": 0, "average_after": turns}
     tdplay.train("backgammon", out=tmp_path, seed=1, **recipe)
     assert load_file(tmp_path / "state.safetensors")["averaged"] == averaged
+
+
+@pytest.mark.parametrize(("average_from", "matters"), [(0, True), (1, False)])
+def test_huber_leaves_sampled_targets_alone(tmp_path, average_from, matters):
+    recipe = {"games": 5, "average_from": average_from}
+    plain, robust = (
+        digest(train(tmp_path / str(huber), "deep", huber=huber, **recipe)) for huber in (0, 0.001)
+    )
+    assert (plain != robust) == matters

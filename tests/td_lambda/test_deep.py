@@ -15,8 +15,10 @@ from tdplay.games.backgammon.board import Board
 from tdplay.games.backgammon.ids import Owner
 from tdplay.games.backgammon.rules import is_race
 from tdplay.games.backgammon.situation import Situation
+from tdplay.games.batches import Encoded
 from tdplay.search.torch_values import values_of
 from tdplay.td_lambda.deep.actors import CpuActor, new_games
+from tdplay.td_lambda.deep.losses import Losses
 from tdplay.td_lambda.deep.trainer import lambda_rule, targets
 from tdplay.td_lambda.deep.turns import Mode
 from tests.reference import dense_features, model_player
@@ -149,6 +151,26 @@ def test_the_cubes_targets_lead_to_the_exact_equities(rolls, taken):
     side = (15 - 2 * rolls, 2 * rolls, *[0] * 24)
     value = value_of(tuple(Board(side, side).position()))
     assert 2 * (value[:6] @ GAME.worth + value[6 + money.AGAINST]) == pytest.approx(taken, abs=1e-3)
+
+
+def test_a_lone_players_robust_loss_has_the_gradient_of_torchs_huber_loss():
+    outputs, wanted = torch.linspace(-2, 2, 9)[:, None].requires_grad_(), torch.zeros(9, 1)
+    loss, reported = Losses(tdplay.load_game("grid:cliff"), 0, CPU).value(
+        outputs, None, wanted, 0.7
+    )
+    huber = 2 * torch.nn.functional.huber_loss(outputs, wanted, delta=0.7)
+    assert torch.allclose(*(torch.autograd.grad(each, outputs)[0] for each in (loss, huber)))
+    assert reported == torch.nn.functional.mse_loss(outputs, wanted)
+
+
+def test_a_position_pulls_no_harder_once_its_error_is_past_the_huber_limit():
+    outputs = torch.zeros(3, 6, requires_grad=True)
+    errors = torch.tensor([0.01, 0.02, 0.5])
+    wanted = 1 / 6 + errors[:, None] * torch.tensor(GAME.worth) / np.square(GAME.worth).sum()
+    encoded = Encoded(None, torch.ones(3, 6, dtype=torch.bool), None)
+    Losses(GAME, 2, CPU).value(outputs, encoded, wanted, 0.02)[0].backward()
+    pulls = outputs.grad.norm(dim=1)
+    assert (pulls / pulls[1]).tolist() == pytest.approx([0.5, 1, 1], abs=1e-3)
 
 
 def test_soap_fits_correlated_inputs_sooner_than_adam():

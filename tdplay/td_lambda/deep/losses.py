@@ -1,5 +1,7 @@
 """What a value net and its pruner descend."""
 
+import math
+
 import torch
 from torch.nn import functional
 
@@ -19,18 +21,30 @@ class Losses:
         self.game, self.equity_weight = game, equity_weight
         self._worth = torch.tensor(game.worth, device=device)
 
-    def value(self, outputs: torch.Tensor, encoded: Encoded, wanted: torch.Tensor) -> torch.Tensor:
-        """`wanted` has a value in each row, and then a premium for each further output."""
+    def value(
+        self,
+        outputs: torch.Tensor,
+        encoded: Encoded,
+        wanted: torch.Tensor,
+        huber: torch.Tensor | float = math.inf,
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """The loss to descend, and the same with every row at full weight, which is reported.
+
+        `wanted` has a value in each row, and then a premium for each further output. A row whose
+        equity is wrong by more than `huber` pulls only as hard as one that is wrong by that much.
+        """
         if self.game.players == 1:
-            return functional.mse_loss(outputs, wanted)
-        outcomes = len(self._worth)
-        logs, chances = log_chances(outputs, encoded.possible), wanted[:, :outcomes]
-        equity_errors = ((logs.exp() - chances) * self._worth).sum(1)
-        loss = (self.equity_weight * equity_errors**2 - (chances * logs).sum(1)).mean()
-        if outputs.shape[1] == outcomes:
-            return loss
-        premiums = functional.mse_loss(outputs[:, outcomes:], wanted[:, outcomes:])
-        return loss + PREMIUM_WEIGHT * premiums
+            errors = (outputs - wanted).sum(1)
+            losses = errors**2
+        else:
+            outcomes = len(self._worth)
+            logs, chances = log_chances(outputs, encoded.possible), wanted[:, :outcomes]
+            errors = ((logs.exp() - chances) * self._worth).sum(1)
+            losses = self.equity_weight * errors**2 - (chances * logs).sum(1)
+            if outputs.shape[1] > outcomes:
+                losses = losses + PREMIUM_WEIGHT * ((outputs - wanted)[:, outcomes:] ** 2).mean(1)
+        weights = (huber / errors.detach().abs()).clamp(max=1)
+        return (weights * losses).mean(), losses.detach().mean()
 
     def pruner(self, outputs: torch.Tensor, rivals: Encoded, wanted: torch.Tensor) -> torch.Tensor:
         """It copies the main net's values, and above all how they rank the rivals of one turn."""
@@ -41,4 +55,4 @@ class Losses:
 
         own = preferences(values_of(outputs, rivals.possible))
         ranking = functional.cross_entropy(own, preferences(wanted).softmax(1))
-        return self.value(outputs, rivals, wanted) + ranking
+        return self.value(outputs, rivals, wanted)[0] + ranking

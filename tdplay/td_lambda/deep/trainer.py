@@ -16,7 +16,7 @@ from tdplay.core.nets.models import Model, NetworkSpec
 from tdplay.core.nets.torch_networks import OwnNetwork, TorchNetwork, register_net
 from tdplay.core.nets.torch_state import learning_state, restore_learning, to_numpy
 from tdplay.core.nets.torch_threads import TorchThreads, one_torch_thread
-from tdplay.core.replay import Column
+from tdplay.core.replay import Column, Ring
 from tdplay.core.returns import lambda_returns
 from tdplay.core.runs.loop import StepResult
 from tdplay.core.workers import Workers, allowed_cpus
@@ -35,6 +35,7 @@ ROUND_TURNS = 12
 # An averaged turn looks at every chance outcome, so a round of them takes this share of the games.
 AVERAGED_SHARE = 4
 PRUNER_SHARE = 32  # it learns from the rivals of this share of a batch
+RIVALS_WINDOW = 32  # batches; rivals are large, and a small net gains nothing from more of them
 
 
 class Trajectories(NamedTuple):
@@ -111,12 +112,13 @@ class DeepTrainer(BatchedTrainer):
             "positions": Column((width,), torch.int64),
             "targets": Column((outputs,), torch.float32),
         }
-        if settings.pruner:
-            columns["rivals"] = Column((RIVALS, width), torch.int64)
         # A short run plays fewer games at once, or all would end together, with little learnt.
         count = min(settings.parallel_games, 1 + (settings.games or 1 << 40) // 200)
         window = max(settings.window * settings.batch, count * ROUND_TURNS)
         super().__init__(game, settings, step_size, specs | own, columns, window)
+        rivals = {"rivals": Column((RIVALS, width), torch.int64)}
+        kept = min(window, RIVALS_WINDOW * settings.batch)
+        self.rivals = Ring(kept, rivals, self.device) if settings.pruner else None
         self.smoothed = copy.deepcopy(self.nets["main"]) if settings.smoothing else None
         self.games = new_games(game, count, self.seed, self.device)
         self.averaged = False  # once on it stays on, so a run that is extended does not fall back
@@ -135,6 +137,7 @@ class DeepTrainer(BatchedTrainer):
         self.actor.play(spare, self._mode(), 1)  # compiles, off the clock
         self.actor.encode(spare.positions)
         self.losses = Losses(game, settings.equity_weight, self.device)
+        self._huber = torch.zeros((), device=self.device)  # a tensor, so that a CUDA graph sees it
         self._loss = torch.zeros((), device=self.device)
         self._update = Graphed(self._update_eagerly, self.generator)
 
@@ -158,6 +161,16 @@ class DeepTrainer(BatchedTrainer):
         self.store(played)
         return StepResult(played.games, metrics)
 
+    def store(self, played: Round) -> None:
+        super().store(played)
+        if self.rivals is not None:
+            self.rivals.add(**played.rows)
+        self._set_huber()
+
+    def _set_huber(self) -> None:
+        # A sampled target is far from its mean by chance, and to discount it would bias the values.
+        self._huber.fill_(self.settings.huber * self.averaged or math.inf)
+
     @one_torch_thread()
     def learn(self, progress: float) -> dict[str, float]:
         before = self.updates
@@ -179,6 +192,8 @@ class DeepTrainer(BatchedTrainer):
 
     def _update_eagerly(self) -> None:
         batch = self.replay.sample(self.settings.batch, self.generator)
+        if self.rivals is not None:
+            batch |= self.rivals.sample(self.settings.batch, self.generator)
 
         def loss_of(rows: slice) -> tuple[torch.Tensor, torch.Tensor]:
             mixed = has_fast_bfloat16(self.device)
@@ -200,15 +215,16 @@ class DeepTrainer(BatchedTrainer):
     def _loss_of(self, batch: dict[str, torch.Tensor]) -> tuple[torch.Tensor, torch.Tensor]:
         """The loss to descend, and the main net's part of it."""
         main, encoded = self.nets["main"], self.actor.encode(batch["positions"])
-        loss = self.losses.value(main(encoded.inputs), encoded, batch["targets"])
+        outputs = main(encoded.inputs)
+        loss, reported = self.losses.value(outputs, encoded, batch["targets"], self._huber)
         if "pruner" not in self.nets:
-            return loss, loss.detach()
+            return loss, reported
         turns = 1 + len(batch["rivals"]) // PRUNER_SHARE
         rivals = self.actor.encode(batch["rivals"][:turns].flatten(0, 1))
         with torch.no_grad():
             wanted = values_of(main(rivals.inputs), rivals.possible)
         pruning = self.losses.pruner(self.nets["pruner"](rivals.inputs), rivals, wanted)
-        return loss + pruning, loss.detach()
+        return loss + pruning, reported
 
     def _mode(self) -> Mode:
         settings = self.settings
@@ -236,11 +252,15 @@ class DeepTrainer(BatchedTrainer):
     def state(self) -> Tensors:
         in_play = {f"tables/{name}": to_numpy(a) for name, a in self.games._asdict().items()}
         smoothed = learning_state("smoothed", self.smoothed) if self.smoothed else {}
-        return super().state() | in_play | smoothed | {"averaged": np.array(self.averaged)}
+        rivals = {} if self.rivals is None else self.rivals.state("rivals")
+        return super().state() | in_play | smoothed | rivals | {"averaged": np.array(self.averaged)}
 
     def restore(self, state: Tensors) -> None:
         super().restore(state)
         self.averaged = bool(state["averaged"])
+        self._set_huber()
+        if self.rivals is not None:  # version 1 of a run kept them beside the targets
+            self.rivals.restore(state, "rivals" if "rivals/written" in state else "replay")
         if self.smoothed:
             restore_learning(state, "smoothed", self.smoothed)
         for name, array in self.games._asdict().items():
