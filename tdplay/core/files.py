@@ -61,21 +61,30 @@ def writing(path: Path) -> Iterator[None]:
         raise OSError(error.errno, cause, str(path)) from error
 
 
-def write_atomically(path: Path, content: bytes | str) -> None:
-    """Replace `path` whole: a reader, a kill or a full disk finds the old file or the new."""
+@contextlib.contextmanager
+def _replacing(path: Path) -> Iterator[Path]:
+    """An empty file to fill, which then replaces `path` whole.
+
+    So a reader, a kill or a full disk finds the old file or the new.
+    """
     partial = path.parent / f".{path.name[:40]}.{secrets.token_hex(4)}.partial"
     try:
         with writing(path):
             if not path.parent.exists():
                 path.parent.mkdir(parents=True, exist_ok=True)
-            with partial.open("wb") as file:
-                file.write(content.encode() if isinstance(content, str) else content)
-                file.flush()
+            partial.touch()
+            yield partial
+            with partial.open("ab") as file:
                 os.fsync(file.fileno())
             partial.replace(path)
     finally:
         with contextlib.suppress(OSError):
             partial.unlink()
+
+
+def write_atomically(path: Path, content: bytes | str) -> None:
+    with _replacing(path) as partial:
+        partial.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -117,7 +126,13 @@ def write_tensors(path: Path, kind: Format, record: Mapping[str, Any], tensors: 
     """A safetensors file whose header carries `record` as JSON."""
     packed = {name: np.asarray(tensor, order="C") for name, tensor in tensors.items()}
     header = {"tdplay": json.dumps(kind.stamp(record))}
-    write_atomically(path, safetensors.numpy.save(packed, header))
+    with _replacing(path) as partial:
+        mode = partial.stat().st_mode
+        try:
+            safetensors.numpy.save_file(packed, partial, header)  # `save` would copy it all twice
+        except safetensors.SafetensorError as error:
+            raise OSError(str(error)) from error
+        partial.chmod(mode)  # the library lets only the owner read
 
 
 def read_tensors(path: Path, kind: Format) -> tuple[dict[str, Any], Tensors]:

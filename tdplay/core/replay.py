@@ -11,7 +11,6 @@ import numpy as np
 import torch
 
 from tdplay.core.files import Tensors
-from tdplay.core.nets.torch_state import to_numpy
 
 
 class Column(NamedTuple):
@@ -69,7 +68,8 @@ class Ring:
         return {name: column.index_select(0, slots) for name, column in self.columns.items()}
 
     def state(self, name: str = "replay") -> Tensors:
-        rows = {f"{name}/rows/{key}": to_numpy(c[: len(self)]) for key, c in self.columns.items()}
+        """The rows are many, so on a CPU they are not copied: use them before the next `add`."""
+        rows = {f"{name}/rows/{k}": c[: len(self)].cpu().numpy() for k, c in self.columns.items()}
         return rows | {f"{name}/written": np.array(self.written)}
 
     def restore(self, state: Tensors, name: str = "replay") -> None:

@@ -1,12 +1,13 @@
 import errno
 import os
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tdplay import InputError
-from tdplay.core.files import MEGABYTE, decode, read_text, write_atomically
+from tdplay.core.files import MEGABYTE, Format, decode, read_text, write_atomically, write_tensors
 from tdplay.core.outputs import Output
 
 NOTES = Output("page of notes", b"^notes:")
@@ -70,3 +71,23 @@ def test_an_output_replaces_only_its_own_kind_unless_forced(tmp_path):
     assert path.read_text() == "notes: 5"
     with pytest.raises(InputError, match="is a folder"):
         NOTES.write(tmp_path, "notes: 6", force=True)
+
+
+def test_tensors_get_the_permissions_of_any_other_file(tmp_path):
+    write_tensors(tmp_path / "tensors", Format("test", 1), {}, {"a": np.ones(3)})
+    (tmp_path / "plain").touch()
+    assert (tmp_path / "tensors").stat().st_mode == (tmp_path / "plain").stat().st_mode
+
+
+def test_tensors_that_do_not_fit_name_the_file_and_leave_the_old_one(tmp_path):
+    resource, path = pytest.importorskip("resource"), tmp_path / "tensors"
+    path.write_text("old")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (MEGABYTE, limits[1]))
+    try:
+        with pytest.raises(OSError, match="cannot write it") as failure:
+            write_tensors(path, Format("test", 1), {}, {"a": np.ones(MEGABYTE)})
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert failure.value.filename == str(path)
+    assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")

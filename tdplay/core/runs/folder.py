@@ -139,6 +139,7 @@ class RunFolder:
         metrics = self.path / "metrics.jsonl"
         if metrics.exists() and metrics.stat().st_size > record["metrics_bytes"]:
             os.truncate(metrics, record["metrics_bytes"])
-        for partial in self.path.rglob(".*.partial"):
+        # What a kill leaves of a save. The second kind is the safetensors library's own.
+        for partial in [*self.path.rglob(".*.partial"), *self.path.rglob(".tmp??????")]:
             partial.unlink()
         return record["counters"], state
