@@ -74,7 +74,7 @@ class Ring:
 
     def restore(self, state: Tensors, name: str = "replay") -> None:
         """The stored ring may have had another capacity, as when a short run is extended."""
-        rows = {key: torch.tensor(state[f"{name}/rows/{key}"]) for key in self.columns}
+        rows = {key: torch.from_numpy(state[f"{name}/rows/{key}"]) for key in self.columns}
         written, kept = int(state[f"{name}/written"]), len(next(iter(rows.values())))
         self.written = written - kept if kept >= self.capacity else 0
         self.add(**{key: column.roll(kept - written, 0) for key, column in rows.items()})
