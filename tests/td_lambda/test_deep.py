@@ -155,12 +155,10 @@ def test_the_cubes_targets_lead_to_the_exact_equities(rolls, taken):
 
 def test_a_lone_players_robust_loss_has_the_gradient_of_torchs_huber_loss():
     outputs, wanted = torch.linspace(-2, 2, 9)[:, None].requires_grad_(), torch.zeros(9, 1)
-    loss, reported = Losses(tdplay.load_game("grid:cliff"), 0, CPU).value(
-        outputs, None, wanted, 0.7
-    )
+    loss = Losses(tdplay.load_game("grid:cliff"), 0, CPU).value(outputs, None, wanted, 0.7)
     huber = 2 * torch.nn.functional.huber_loss(outputs, wanted, delta=0.7)
     assert torch.allclose(*(torch.autograd.grad(each, outputs)[0] for each in (loss, huber)))
-    assert reported == torch.nn.functional.mse_loss(outputs, wanted)
+    assert loss == torch.nn.functional.mse_loss(outputs, wanted)
 
 
 def test_a_position_pulls_no_harder_once_its_error_is_past_the_huber_limit():
@@ -168,7 +166,7 @@ def test_a_position_pulls_no_harder_once_its_error_is_past_the_huber_limit():
     errors = torch.tensor([0.01, 0.02, 0.5])
     wanted = 1 / 6 + errors[:, None] * torch.tensor(GAME.worth) / np.square(GAME.worth).sum()
     encoded = Encoded(None, torch.ones(3, 6, dtype=torch.bool), None)
-    Losses(GAME, 2, CPU).value(outputs, encoded, wanted, 0.02)[0].backward()
+    Losses(GAME, 2, CPU).value(outputs, encoded, wanted, 0.02).backward()
     pulls = outputs.grad.norm(dim=1)
     assert (pulls / pulls[1]).tolist() == pytest.approx([0.5, 1, 1], abs=1e-3)
 

@@ -27,11 +27,11 @@ class Losses:
         encoded: Encoded,
         wanted: torch.Tensor,
         huber: torch.Tensor | float = math.inf,
-    ) -> tuple[torch.Tensor, torch.Tensor]:
-        """The loss to descend, and the same with every row at full weight, which is reported.
+    ) -> torch.Tensor:
+        """`wanted` has a value in each row, and then a premium for each further output.
 
-        `wanted` has a value in each row, and then a premium for each further output. A row whose
-        equity is wrong by more than `huber` pulls only as hard as one that is wrong by that much.
+        A row whose equity is wrong by more than `huber` pulls only as hard as one that is wrong by
+        that much. That changes the gradient alone, so the losses of any two runs can be compared.
         """
         if self.game.players == 1:
             errors = (outputs - wanted).sum(1)
@@ -44,7 +44,7 @@ class Losses:
             if outputs.shape[1] > outcomes:
                 losses = losses + PREMIUM_WEIGHT * ((outputs - wanted)[:, outcomes:] ** 2).mean(1)
         weights = (huber / errors.detach().abs()).clamp(max=1)
-        return (weights * losses).mean(), losses.detach().mean()
+        return torch.lerp(losses.detach(), losses, weights).mean()
 
     def pruner(self, outputs: torch.Tensor, rivals: Encoded, wanted: torch.Tensor) -> torch.Tensor:
         """It copies the main net's values, and above all how they rank the rivals of one turn."""
@@ -55,4 +55,4 @@ class Losses:
 
         own = preferences(values_of(outputs, rivals.possible))
         ranking = functional.cross_entropy(own, preferences(wanted).softmax(1))
-        return self.value(outputs, rivals, wanted)[0] + ranking
+        return self.value(outputs, rivals, wanted) + ranking

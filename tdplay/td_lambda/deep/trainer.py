@@ -215,16 +215,15 @@ class DeepTrainer(BatchedTrainer):
     def _loss_of(self, batch: dict[str, torch.Tensor]) -> tuple[torch.Tensor, torch.Tensor]:
         """The loss to descend, and the main net's part of it."""
         main, encoded = self.nets["main"], self.actor.encode(batch["positions"])
-        outputs = main(encoded.inputs)
-        loss, reported = self.losses.value(outputs, encoded, batch["targets"], self._huber)
+        loss = self.losses.value(main(encoded.inputs), encoded, batch["targets"], self._huber)
         if "pruner" not in self.nets:
-            return loss, reported
+            return loss, loss.detach()
         turns = 1 + len(batch["rivals"]) // PRUNER_SHARE
         rivals = self.actor.encode(batch["rivals"][:turns].flatten(0, 1))
         with torch.no_grad():
             wanted = values_of(main(rivals.inputs), rivals.possible)
         pruning = self.losses.pruner(self.nets["pruner"](rivals.inputs), rivals, wanted)
-        return loss + pruning, reported
+        return loss + pruning, loss.detach()
 
     def _mode(self) -> Mode:
         settings = self.settings
