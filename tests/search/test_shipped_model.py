@@ -24,4 +24,6 @@ def test_it_keeps_the_prime_and_brings_the_spares_round():
 def test_its_record_has_every_stage():
     first, *_ = stages = tdplay.load_model("default").stages()
     assert first["settings"]["initial"] is None
-    assert all(stage["games"] == stage["settings"]["games"] for stage in stages)
+    for stage in stages:  # each ran to its end
+        games, minutes = stage["settings"]["games"], stage["settings"]["minutes"]
+        assert stage["games"] == games if games else stage["seconds"] >= 60 * minutes
