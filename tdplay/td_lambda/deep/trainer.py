@@ -35,7 +35,7 @@ ROUND_TURNS = 12
 # An averaged turn looks at every chance outcome, so a round of them takes this share of the games.
 AVERAGED_SHARE = 4
 PRUNER_SHARE = 32  # it learns from the rivals of this share of a batch
-RIVALS_WINDOW = 32  # batches; rivals are large, and a small net gains nothing from more of them
+RIVALS_WINDOW = 32  # batches; rivals are large, so a long window does not keep them all
 
 
 class Trajectories(NamedTuple):
@@ -137,7 +137,7 @@ class DeepTrainer(BatchedTrainer):
         self.actor.play(spare, self._mode(), 1)  # compiles, off the clock
         self.actor.encode(spare.positions)
         self.losses = Losses(game, settings.equity_weight, self.device)
-        self._huber = torch.zeros((), device=self.device)  # a tensor, so that a CUDA graph sees it
+        self._huber = torch.tensor(math.inf, device=self.device)  # so that a CUDA graph sees it
         self._loss = torch.zeros((), device=self.device)
         self._update = Graphed(self._update_eagerly, self.generator)
 
@@ -152,6 +152,8 @@ class DeepTrainer(BatchedTrainer):
 
     @one_torch_thread()
     def step(self, progress: float, left: int) -> StepResult:
+        # A sampled target is far from its mean by chance, and to discount it would bias the values.
+        self._huber.fill_(self.settings.huber * self.averaged or math.inf)
         self.actor.load(self.playing_nets())
         if self.device.type == "cpu":
             learning = self.workers.start(lambda: self.learn(progress))
@@ -165,11 +167,6 @@ class DeepTrainer(BatchedTrainer):
         super().store(played)
         if self.rivals is not None:
             self.rivals.add(**played.rows)
-        self._set_huber()
-
-    def _set_huber(self) -> None:
-        # A sampled target is far from its mean by chance, and to discount it would bias the values.
-        self._huber.fill_(self.settings.huber * self.averaged or math.inf)
 
     @one_torch_thread()
     def learn(self, progress: float) -> dict[str, float]:
@@ -257,7 +254,6 @@ class DeepTrainer(BatchedTrainer):
     def restore(self, state: Tensors) -> None:
         super().restore(state)
         self.averaged = bool(state["averaged"])
-        self._set_huber()
         if self.rivals is not None:  # version 1 of a run kept them beside the targets
             self.rivals.restore(state, "rivals" if "rivals/written" in state else "replay")
         if self.smoothed:
