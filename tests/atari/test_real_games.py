@@ -10,8 +10,9 @@ from tdplay.cli.commands.atari import command
 from tdplay.core.errors import InputError
 from tdplay.core.nets.models import load_model
 from tdplay.gpu_dqn_atari.emulators import Emulators
-from tdplay.gpu_dqn_atari.environments import game_named
-from tdplay.gpu_dqn_atari.protocols import protocol_for
+from tdplay.gpu_dqn_atari.environments import game_named, open_pool
+from tdplay.gpu_dqn_atari.evaluation import AtariModel, play_games
+from tdplay.gpu_dqn_atari.protocols import FRAMES_A_MINUTE, protocol_for
 from tdplay.gpu_dqn_atari.published import TABLES
 
 ale_py = pytest.importorskip("ale_py")
@@ -96,10 +97,27 @@ def test_the_shipped_model_can_be_watched_and_plays_well(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("name", "sarsa"),
-    [("Breakout", 5.2), ("ALE/Seaquest-v5", 665), ("Q*bert", 614), ("space_invaders", 271)],
+    [
+        ("Breakout", 5.2),
+        ("ALE/Seaquest-v5", 665),
+        ("Q*bert", 614),
+        ("space_invaders", 271),
+        ("Beam Rider", 996),
+    ],
 )
 def test_shipped_models_pass_the_published_linear_learner(name, sarsa):
     assert json.loads(run("eval", name, "--games", 2, "--seed", 2, "--json"))["score"] > sarsa
+
+
+def test_the_shipped_enduro_model_passes_cars_where_random_play_cannot():
+    stored = AtariModel.load("enduro")
+
+    def first_minute(epsilon):  # a whole race is too long for a test
+        random = np.random.default_rng(2)
+        emulators = open_pool(stored.game, stored.protocol(None), 1, 1, FRAMES_A_MINUTE)
+        return play_games(stored.player(emulators, random, "cpu"), emulators, 1, epsilon, random)[0]
+
+    assert first_minute(0.05) > first_minute(1.0) + 20
 
 
 def test_a_missing_path_is_not_taken_for_a_shipped_model():
