@@ -32,7 +32,7 @@ from tdplay.search.torch_values import values_of
 from tdplay.selfplay.agent import load_agent
 from tdplay.td_lambda.deep.actors import CpuActor
 
-GPU_SETTINGS = {"device": "cuda", "batch": 8192, "parallel_games": 32768, "alpha": 0.004}
+GPU_SETTINGS = {"device": "cuda", "alpha": 0.004}
 PEER_DECISIONS = """
 import json, sys, gnubg_nn
 asked = json.loads(input())

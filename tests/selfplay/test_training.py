@@ -153,13 +153,20 @@ def test_a_diverging_run_keeps_its_last_good_model(tmp_path, monkeypatch):
         ({"threads": 8}, (256, 192, 128), 2048),
         ({"minutes": 10, "threads": 1}, (256, 192, 128), 2048),
         ({"games": 500_000}, (256, 192, 128), 2048),
-        ({"threads": 1, "device": "cuda"}, (256, 192, 128), 2048),
+        ({"threads": 1, "device": "cuda"}, (256, 192, 128), 8192),
     ],
 )
 def test_backgammons_default_net_follows_the_cpu_time_and_yields_to_flags(changes, hidden, batch):
     settings = BACKGAMMON["quick"].begun(changes)
     assert (settings.hidden, settings.batch) == (hidden, batch)
     assert BACKGAMMON["quick"].resumed(settings.record(), {"minutes": 60}).hidden == hidden
+
+
+@pytest.mark.parametrize("preset", ["quick", "strong"])
+def test_a_gpu_plays_many_backgammon_games_at_once_unless_a_flag_says_otherwise(preset):
+    assert BACKGAMMON[preset].begun({"device": "cuda"}).parallel_games == 65536
+    assert BACKGAMMON[preset].begun({"device": "cuda", "parallel_games": 9}).parallel_games == 9
+    assert BACKGAMMON[preset].begun({}).parallel_games <= 2048
 
 
 def test_the_td_gammon_presets_are_as_published():

@@ -185,8 +185,8 @@ def test_a_gpu_plays_as_the_cpu_does(averaged, pruned):
 @pytest.mark.gpu
 @needs_gpu
 def test_a_gpu_run_learns_and_resumes(tmp_path):
-    tdplay.train("backgammon", "strong", device="cuda", games=50_000, out=tmp_path, seed=1)
-    trained = tdplay.resume(tmp_path, games=60_000)
+    tdplay.train("backgammon", "strong", device="cuda", minutes=0.25, out=tmp_path, seed=1)
+    trained = tdplay.resume(tmp_path, minutes=0.3)
     assert tdplay.match("backgammon", trained.model, "random", 200, cubeless=True).score > 1.5
 
 

@@ -17,11 +17,22 @@ SHORT_RUN = {
     "parallel_games": 256,
     "average_after": 900_000,
 }
+# Launching a turn's kernels takes as long for a few games as for thousands.
+ON_GPU = {"batch": 8192, "parallel_games": 65536}
 
 
 @dataclass(frozen=True)
-class QuickSettings(DeepSettings):
-    """The deep learner, which takes SHORT_RUN's values where the run has little CPU time."""
+class BackgammonDeepSettings(DeepSettings):
+    """The deep learner, which takes ON_GPU's values on a GPU."""
+
+    def begun(self, changes: Mapping[str, Any]) -> Self:
+        run = super().begun(changes)
+        return run if run.device == "cpu" else run.changed(_not_given(ON_GPU, changes))
+
+
+@dataclass(frozen=True)
+class QuickSettings(BackgammonDeepSettings):
+    """It also takes SHORT_RUN's values where the run has little CPU time."""
 
     def begun(self, changes: Mapping[str, Any]) -> Self:
         run = super().begun(changes)
@@ -29,7 +40,11 @@ class QuickSettings(DeepSettings):
         cpu_minutes = by_time or (run.games or 0) / GAMES_A_CPU_MINUTE
         if run.device != "cpu" or cpu_minutes > SHORT_CPU_MINUTES:
             return run
-        return run.changed({k: v for k, v in SHORT_RUN.items() if changes.get(k) is None})
+        return run.changed(_not_given(SHORT_RUN, changes))
+
+
+def _not_given(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if changes.get(name) is None}
 
 
 def _td_gammon(
@@ -62,7 +77,7 @@ _DEEP = DeepSettings(
 PRESETS: dict[str, TrainingSettings] = {
     "quick": QuickSettings(**_DEEP.record()),
     "strong": replace(
-        _DEEP,
+        BackgammonDeepSettings(**_DEEP.record()),
         minutes=60,
         hidden=(512, 256, 256, 128),
         alpha=3e-3,
