@@ -154,6 +154,13 @@ def test_a_record_with_a_stage_missing_is_not_repeated(tmp_path):
         tdplay.repeat("go5", path, out=tmp_path / "again", pause_after=1e-6)
 
 
+def test_a_stage_that_needs_a_missing_gpu_is_refused_before_the_first(tmp_path, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    with pytest.raises(tdplay.InputError, match="stage 4 ran on a GPU"):
+        tdplay.repeat("backgammon", "default", out=tmp_path / "again", pause_after=1e-6)
+    assert not (tmp_path / "again").exists()
+
+
 @pytest.mark.parametrize("game", ["go5", "go7", "go9"])
 def test_a_shipped_go_net_has_every_stage_in_its_record(game):
     first, *_, last = tdplay.load_model(shipped_path(game)).stages()

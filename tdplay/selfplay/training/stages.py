@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from tdplay.core.errors import InputError
+from tdplay.core.errors import InputError, option
 from tdplay.core.files import numbered_folder
 from tdplay.core.nets.models import Model, without_folders
 from tdplay.core.runs.folder import RunFolder
@@ -31,6 +31,8 @@ def repeat(
     """
     rules = load_game(game)
     stages = _whole_record(model_named(rules, str(model)))
+    if not device:
+        _require_gpu_for(stages)
     name = without_folders(rules.spec.name)
     out = Path(out) if out else numbered_folder(Path("runs"), name)
     options: dict[str, Any] = {"pause_after": pause_after, "progress": progress, "ray": ray}
@@ -52,6 +54,19 @@ def repeat(
             break
         initial = str(trained.model)
     return trained
+
+
+def _require_gpu_for(stages: list[dict[str, Any]]) -> None:
+    """Refuse at once, and not after hours of the stages before."""
+    for number, stage in enumerate(stages, 1):
+        if stage["settings"].get("device") == "cuda":
+            from tdplay.core.nets.devices import best_device
+
+            if best_device() != "cuda":
+                raise InputError(
+                    f"stage {number} ran on a GPU, and there is no usable one here: "
+                    f"{option('device', 'cpu')} runs it on the CPU, far more slowly"
+                )
 
 
 def _whole_record(model: Model) -> list[dict[str, Any]]:
