@@ -24,6 +24,7 @@ PADDING = 128  # whole blocks on every CPU, so that packed weights can be sent t
 DOTS = 8  # the most rows that `add_row_products` takes
 SHORT_LENGTH = 32_000.0  # two vectors of int16 of this length have a dot product within int32
 _CACHE_LINE = 64
+LINE = _CACHE_LINE // 4  # elements
 _FLAGS = ("contract", "reassoc", "nsz")
 _FLOAT, _INT, _SHORT = ir.FloatType(), ir.IntType(32), ir.IntType(16)
 _X86_PAIR_PRODUCTS = {16: "llvm.x86.avx512.pmaddw.d.512", 8: "llvm.x86.avx2.pmadd.wd"}
@@ -127,6 +128,23 @@ def load(_: Any, array: Any, offset: Any, width: Any) -> Any:
         return builder.load(address, align=4, typ=result.vector)
 
     return result(array, types.int64, width), generate
+
+
+@intrinsic(prefer_literal=True)
+def load_lines(_: Any, array: Any, offset: Any, stride: Any, width: Any) -> Any:
+    """As `load`, but each LINE of the vector lies `stride` further on than the one before."""
+    result, line = VectorType(width.literal_value), VectorType(LINE).vector
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data, offset, stride, _ = values
+        lines = []
+        for _ in range(result.width // LINE):
+            address = _address(context, builder, signature, (data, offset), line)
+            lines.append(builder.load(address, align=4, typ=line))
+            offset = builder.add(offset, stride)
+        return _joined(builder, lines)
+
+    return result(array, types.int64, types.int64, width), generate
 
 
 @intrinsic

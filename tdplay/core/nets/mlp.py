@@ -22,7 +22,8 @@ MAX_OUTPUTS = 2 * DOTS
 _GRID = 2.0**15
 _ROW_SUMS = DOTS * REGISTER
 _HALF_BLOCK, _QUARTER_BLOCK = BLOCK // 2, BLOCK // 4
-_PANEL = 64  # units whose weights lie together
+_SPAN = 64  # the units of a later layer are taken this many at a time
+_PANEL = simd.LINE  # units whose weights lie together, so that memory is read in order
 _TILE = 4  # positions that share each load of weights
 _COLUMNS = 64 if REGISTER == 16 else 16  # units whose sums, for a tile, fit in the registers
 _GROUP = 4 * _TILE  # positions that go through the layers together, within the cache
@@ -67,7 +68,7 @@ def pack(network: Network) -> Mlp:
         units, inputs = matrix.shape
         scale = np.linalg.norm(matrix, axis=1) / simd.SHORT_LENGTH + 1e-30
         scales[layer, :units], biases[layer, :units] = scale, bias
-        whole = np.zeros((padded(units, _PANEL), padded(inputs, 2)), np.int16)
+        whole = np.zeros((padded(units, _SPAN), padded(inputs, 2)), np.int16)
         whole[:units, :inputs] = np.rint(matrix / scale[:, None])
         pairs = whole.view(np.int32).reshape(len(whole) // _PANEL, _PANEL, -1)
         panels.append(pairs.swapaxes(1, 2).ravel().view(np.int16))
@@ -151,9 +152,9 @@ def first_layer(net: Mlp, scratch: Scratch, position: int, hidden: np.ndarray) -
 @inline
 def _measure(net: Mlp, hidden: np.ndarray, width: int) -> tuple[float, float]:
     """The length of a layer's outputs, and the factor that normalises them."""
-    squares = simd.zeros(_PANEL)
-    for at in range(0, width, _PANEL):
-        squares = squares + load(hidden, at, _PANEL) * load(hidden, at, _PANEL)
+    squares = simd.zeros(_SPAN)
+    for at in range(0, width, _SPAN):
+        squares = squares + load(hidden, at, _SPAN) * load(hidden, at, _SPAN)
     total = simd.total(squares)
     factor = 1 / np.sqrt(total / width + NORM_FLOOR) if net.activation == SQUARED else 1.0
     return np.sqrt(total), factor
@@ -164,8 +165,8 @@ def _round_inputs(net: Mlp, scratch: Scratch, row: int, width: int) -> None:
     length, factor = _measure(net, scratch.hidden[row], width)
     step = length / simd.SHORT_LENGTH + 1e-30
     scratch.scales[row] = step * factor
-    for at in range(0, width, _PANEL):
-        scaled = load(scratch.hidden[row], at, _PANEL) * (1 / step)
+    for at in range(0, width, _SPAN):
+        scaled = load(scratch.hidden[row], at, _SPAN) * (1 / step)
         simd.store_shorts(scratch.rounded[row], at, scaled)
 
 
@@ -174,10 +175,10 @@ def _inner_tile(
     net: Mlp, scratch: Scratch, layer: int, weights: int, at: int, row: int, end: int
 ) -> None:
     """_COLUMNS units from `at`, whose weights begin at `weights`, for up to _TILE rows."""
-    inputs = scratch.rounded[row:end]
+    inputs, width = scratch.rounded[row:end], net.widths[layer] + net.widths[layer] % 2
     a = b = c = d = simd.zeros(_COLUMNS)
-    for i in range(0, net.widths[layer], 2):
-        pairs = load(net.inner, weights + i * _PANEL, _COLUMNS)
+    for i in range(0, width, 2):
+        pairs = simd.load_lines(net.inner, weights + i * _PANEL, width * _PANEL, _COLUMNS)
         a = simd.add_pair_products(inputs[0], i, pairs, a)
         if len(inputs) > 1:
             b = simd.add_pair_products(inputs[1], i, pairs, b)
@@ -203,23 +204,23 @@ def _deep_forward(net: Mlp, scratch: Scratch, first: int, rows: int) -> None:
     """For up to _GROUP positions of the run, from the one numbered `first`."""
     for row in range(rows):
         first_layer(net, scratch, first + row, scratch.hidden[row])
-    panel = 0
+    weights = 0
     for layer in range(len(net.widths) - 1):
         inputs = net.widths[layer]
         for row in range(rows):
             _round_inputs(net, scratch, row, inputs)
-        for units in range(0, net.widths[layer + 1], _PANEL):
-            for column in range(0, _PANEL, _COLUMNS):
+        for units in range(0, net.widths[layer + 1], _SPAN):
+            for at in range(units, units + _SPAN, _COLUMNS):
                 for row in range(0, rows, _TILE):
-                    _inner_tile(net, scratch, layer, panel + 2 * column, units + column, row, rows)
-            panel += (inputs + inputs % 2) * _PANEL
+                    _inner_tile(net, scratch, layer, weights, at, row, rows)
+                weights += (inputs + inputs % 2) * _COLUMNS
     for row in range(rows):
         hidden = scratch.hidden[row]
         _, factor = _measure(net, hidden, net.widths[-1])
         for output in range(len(net.head) - 1):
-            products = simd.zeros(_PANEL)
-            for at in range(0, net.widths[-1], _PANEL):
-                products = products + load(hidden, at, _PANEL) * load(net.head[output], at, _PANEL)
+            products = simd.zeros(_SPAN)
+            for at in range(0, net.widths[-1], _SPAN):
+                products = products + load(hidden, at, _SPAN) * load(net.head[output], at, _SPAN)
             total = factor * simd.total(products) + net.head[-1, output]
             scratch.outputs[first + row, output] = total
 
