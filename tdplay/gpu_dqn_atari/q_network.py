@@ -20,7 +20,7 @@ from tdplay.core.nets.torch_threads import one_torch_thread
 from tdplay.gpu_dqn_atari.emulators import SIDE, Arrival
 from tdplay.gpu_dqn_atari.models import atari_model, stored_baseline
 from tdplay.gpu_dqn_atari.settings import STACK, DqnSettings
-from tdplay.gpu_dqn_atari.sparse_convolution import can_be_sparse, sparse_convolution
+from tdplay.gpu_dqn_atari.sparse_convolution import can_be_sparse, sparse_convolutions
 
 PATCH = 4
 PATCHES = SIDE // PATCH  # along a side
@@ -97,9 +97,10 @@ class QNetwork(nn.Module):
         self.in_bfloat16 = bfloat16 and has_fast_bfloat16(device)
         # Sparse sums depend on the batch in their last digits, so evaluation does without them.
         if self.training and device.type == "cpu" and not self.in_bfloat16:
-            self.is_sparse = any(map(can_be_sparse, self.layers.convolutions[:1]))
-        if self.is_sparse:
-            self(torch.zeros(1, STACK, FRAME_BYTES, dtype=torch.uint8))  # compiles, off the clock
+            self.is_sparse = can_be_sparse(self.layers.convolutions)
+        if self.is_sparse:  # compiles, off the clock
+            values = self(torch.zeros(1, STACK, FRAME_BYTES, dtype=torch.uint8))
+            torch.autograd.grad(values.sum(), list(self.parameters()))
         return self.to(device)
 
     def frozen(self) -> "QNetwork":
@@ -130,13 +131,11 @@ class QNetwork(nn.Module):
 
     def values(self, inputs: torch.Tensor) -> torch.Tensor:
         if self.is_sparse:
-            inputs = sparse_convolution(self.layers.convolutions[0], inputs, self.scale)
+            inputs = sparse_convolutions(self.layers.convolutions, inputs, self.scale)
         # A CUDA graph must not keep casts of weights that change between its replays.
         device = inputs.device.type
         with torch.autocast(device, torch.bfloat16, self.in_bfloat16, cache_enabled=False):
-            outputs = (
-                self.layers.after_first_sums(inputs) if self.is_sparse else self.layers(inputs)
-            )
+            outputs = self.layers.densely(inputs) if self.is_sparse else self.layers(inputs)
         if not self.dueling:
             return outputs
         value, advantages = outputs[:, :1], outputs[:, 1:]

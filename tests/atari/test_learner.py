@@ -30,11 +30,11 @@ def test_patches_give_the_papers_first_convolution():
 @pytest.mark.parametrize("layers", ["papers", "light"])
 @pytest.mark.parametrize("batch", [1, 5])
 def test_skipping_the_scenery_changes_neither_values_nor_gradients(layers, batch):
-    settings = DqnSettings(channels=(32, 2), hidden=(5,), layers=layers)
+    settings = DqnSettings(channels=(16, 48, 32), hidden=(5,), layers=layers)
     dense, sparse = (QNetwork.untrained(settings, 3, None, seed=0) for _ in range(2))
     assert sparse.placed(torch.device("cpu"), bfloat16=False).is_sparse
     sprites = random_screens(batch * 4)
-    screens = torch.where(sprites % 16 == 1, sprites, sprites[0].T)
+    screens = torch.where(sprites == 1, 200, sprites[0].T)
     stacks = dense.frames(screens.contiguous()).view(batch, 4, FRAME_BYTES)
     found = []
     for network in (dense, sparse):

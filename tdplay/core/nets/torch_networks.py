@@ -97,19 +97,13 @@ class TorchNetwork(nn.Module):
         return [layer.get_parameter("weight") for layer in layers]
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        return self._densely(self._convolved(x).flatten(1))
-
-    def after_first_sums(self, x: torch.Tensor) -> torch.Tensor:
-        """The outputs of a net without residual blocks, from its first convolution's sums."""
-        for layer in self.convolutions[1:]:
-            x = layer(self.activation(x))
-        return self._densely(self.activation(x).flatten(1))
+        return self.densely(self._convolved(x))
 
     def point_and_board_outputs(self, x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """(batch, height * width, point_outputs) and (batch, outputs), in float32."""
         x = self._convolved(x).permute(0, 2, 3, 1).flatten(1, 2).float()
         with torch.autocast(x.device.type, enabled=False):
-            return self.points(x), self._densely(x.mean(1))
+            return self.points(x), self.densely(x.mean(1))
 
     def _convolved(self, x: torch.Tensor) -> torch.Tensor:
         skipped = x
@@ -123,8 +117,9 @@ class TorchNetwork(nn.Module):
             x = self.activation(x)
         return x
 
-    def _densely(self, x: torch.Tensor) -> torch.Tensor:
-        *hidden, output = self.dense
+    def densely(self, x: torch.Tensor) -> torch.Tensor:
+        """The outputs, from what the convolutions give."""
+        x, (*hidden, output) = x.flatten(1), self.dense
         for layer in hidden:
             x = self.activation(layer(x))
         with torch.autocast(x.device.type, enabled=False):  # 16 bits would blur close values
