@@ -100,15 +100,27 @@ class DqnTrainer:
         return self._settings.epsilon_at(self._log.steps)
 
     def _start_games(self) -> None:
-        self._is_playing = True
+        self._is_playing, self._first_step = True, self._log.steps
         random = self._log.new_random(self._settings.seed)
         self._generator.manual_seed(int(random.integers(2**63)))
         for pool, actor in zip(self._pools, self._actors, strict=True):
             pool.send(actor.act(pool.start(random), self._epsilon()))
 
+    def _staggered(self, pool: Emulators) -> np.ndarray:
+        """The emulators whose turn it is to begin again. Each has one, and they are evenly spread.
+
+        Games that keep time, as Enduro's days do, would else be at the same point on every
+        emulator, and a short replay would hold only that part of the game.
+        """
+        emulators, stagger = self._settings.emulators, self._settings.stagger
+        numbers = np.arange(self._pools.index(pool), emulators, POOLS)
+        return numbers * stagger // emulators == (self._log.steps - self._first_step) // emulators
+
     def _play(self, pool: Emulators, actor: GreedyPolicy) -> None:
         """Store the steps that a pool has just made, and set it going again."""
         arrival = pool.receive()
+        if self._settings.stagger:
+            arrival = pool.abandon(arrival, self._staggered(pool))
         self.replay.add(
             frame=actor.stacks[:, -1],
             depth=actor.depths,

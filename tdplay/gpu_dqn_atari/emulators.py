@@ -59,7 +59,7 @@ class Arrival(NamedTuple):
     rewards: np.ndarray  # raw
     fresh: np.ndarray  # the game is over, or ran into its time limit
     ended: np.ndarray  # the game is over, or a life was lost and the protocol tells of that
-    scores: np.ndarray  # the raw score of the game that the step belonged to
+    scores: np.ndarray  # the raw score of the game that the step belonged to, or NaN if abandoned
 
     @property
     def cut(self) -> np.ndarray:
@@ -112,6 +112,21 @@ class Emulators:
         self._lives, self._scores = info["lives"], np.where(fresh, 0, scores)
         return Arrival(screens[:, 0], rewards, fresh, over | life_lost, scores)
 
+    def abandon(self, arrival: Arrival, chosen: np.ndarray) -> Arrival:
+        """The latest arrival, had a time limit cut the `chosen` games. They get no score."""
+        chosen = chosen & ~arrival.fresh
+        if not chosen.any():
+            return arrival
+        screens, scores = arrival.screens.copy(), np.where(chosen, np.nan, arrival.scores)
+        screens[chosen], self._scores = self._restart(chosen), np.where(chosen, 0, self._scores)
+        return arrival._replace(screens=screens, fresh=arrival.fresh | chosen, scores=scores)
+
+    def _restart(self, chosen: np.ndarray) -> np.ndarray:
+        """Begin new games on some emulators; return their first screens."""
+        screens, info = self._env.reset(options={"reset_mask": chosen})
+        self._lives = info["lives"]
+        return screens[chosen, 0]
+
     def step(self, actions: np.ndarray) -> Arrival:
         self.send(actions)
         return self.receive()
@@ -134,7 +149,7 @@ class ScoreLog:
 
     def note(self, arrival: Arrival) -> None:
         self.steps += len(arrival.fresh)
-        self.scores.extend(arrival.scores[arrival.fresh].tolist())
+        self.scores.extend(arrival.scores[arrival.fresh & ~np.isnan(arrival.scores)].tolist())
 
     def metrics(self) -> dict[str, float]:
         return {"score": float(np.mean(self.scores))} if self.scores else {}

@@ -3,6 +3,7 @@
 An image becomes a grey screen like Atari's, and any other observation a flat vector.
 """
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -78,6 +79,11 @@ class Environments(Emulators):
         scores = self._scores + rewards
         self._scores, self._steps[restarted] = np.where(restarted, 0, scores), 0
         return Arrival(screens, rewards, restarted, over, scores)
+
+    def _restart(self, chosen: np.ndarray) -> np.ndarray:
+        self._steps[chosen] = 0
+        restarted = itertools.compress(self._environments, chosen)
+        return np.stack([self._seen(each, each.reset()[0]) for each in restarted])
 
     def bounds(self, random: np.random.Generator) -> np.ndarray:
         """(2, inputs): the least and the most of each, as declared or else as random play shows."""

@@ -60,6 +60,7 @@ class DqnSettings(AtariSettings):
     target_steps: int = setting(10_000, "Steps between copies to the target net; 0 for no copy.")
     reward_scale: float = setting(1.0, "Rewards are learnt as this much of themselves.", low=1e-9)
     hold: int = setting(1, "A random action lasts for up to ε times this many steps.", low=1)
+    stagger: int = setting(0, "Spread the games out: cut each once, within this many steps.")
     clip_error: bool = setting(True, "Clip the error term to [-1, 1].")
     optimiser: Literal["rmsprop", "adam"] = setting("rmsprop", "rmsprop or adam.")
 
@@ -113,6 +114,7 @@ class AtariOptions(TypedDict, total=False):
     lambda_: float | None
     offsets: bool | None
     hold: int | None
+    stagger: int | None
     reward_scale: float | None
     channels: Sequence[int] | str | None
     layers: Literal["papers", "light"] | None
@@ -179,6 +181,8 @@ FAST_ON_CPU: dict[str, Any] = {
     "emulators": 64,
     "alpha": 1e-3,
     "epsilon_steps": 50_000,
+    "hold": 100,
+    "stagger": 4_000,
     "channels": (16, 32, 32),
     "layers": "light",
     "hidden": (256,),

@@ -20,9 +20,13 @@ class Lamps:
         self.count = count
         self.single_action_space = types.SimpleNamespace(n=3)
 
-    def reset(self, seed):
-        self.random = np.random.default_rng(seed)
-        self.presses = np.zeros(self.count, int)
+    def reset(self, seed=None, options=None):
+        if options:
+            self.presses[options["reset_mask"]] = 0
+        else:
+            self.random = np.random.default_rng(seed)
+            self.presses = np.zeros(self.count, int)
+            self.light()
         return self.show()
 
     def send(self, actions):
@@ -30,11 +34,14 @@ class Lamps:
 
     def recv(self):
         self.presses = (self.presses + 1) % self.PRESSES
+        self.light()
         done, (screens, info) = self.presses == 0, self.show()
         return screens, self.rewards, done & (not self.timed), done & self.timed, info
 
-    def show(self):
+    def light(self):
         self.lit = self.random.integers(3, size=self.count)
+
+    def show(self):
         screens = np.zeros((self.count, 1, 84, 84), np.uint8)
         for screen, lamp in zip(screens, self.lit, strict=True):
             screen[0, 12:72, 6 + 24 * lamp : 30 + 24 * lamp] = 255

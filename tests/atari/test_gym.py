@@ -8,6 +8,7 @@ from gymnasium import spaces
 import tdplay
 from tdplay import gpu_dqn_atari as atari
 from tdplay.gpu_dqn_atari import tiles
+from tdplay.gpu_dqn_atari.environments import Environments
 
 
 class Signal(gymnasium.Env):
@@ -54,6 +55,19 @@ def test_tiles_stay_in_range_whatever_the_vector(inputs):
 def test_linear_sarsa_gets_the_mountain_car_up_its_hill(tmp_path):
     run = atari.train("gym:MountainCar-v0", "linear", frames=50_000, seed=1, out=tmp_path)
     assert atari.evaluate(run.folder, games=10, seed=1).mean > -140  # random play gets -200
+
+
+def test_an_abandoned_episode_begins_again_with_all_of_its_time():
+    pool = Environments("gym:MountainCar-v0", 2, limit=10)
+    pool.start(np.random.default_rng(0))
+    push = np.zeros(2, np.int64)
+    for _ in range(4):
+        arrival = pool.step(push)
+    speeds = pool.abandon(arrival, np.array([False, True])).screens[:, 1]
+    assert speeds.tolist() == [arrival.screens[0, 1], 0]
+    later = [pool.step(push) for _ in range(10)]
+    assert np.argwhere([step.fresh for step in later]).tolist() == [[5, 0], [9, 1]]
+    assert later[-1].scores[1] == -10
 
 
 def test_dqn_learns_from_pictures_with_whole_rewards(tmp_path):

@@ -84,6 +84,24 @@ def test_the_colour_twin_plays_the_same_game():
     assert grey.scores != 0
 
 
+def test_an_abandoned_game_begins_again_and_the_others_go_on():
+    protocol, fire = protocol_for("asterix", "2015"), np.ones(2, np.int64)
+    pool, untouched = (
+        Emulators("asterix", dataclasses.replace(protocol, no_ops=0), 2) for _ in range(2)
+    )
+    first = pool.start(np.random.default_rng(0))
+    untouched.start(np.random.default_rng(0))
+    for _ in range(120):
+        arrival, expected = pool.step(fire), untouched.step(fire)
+    arrival = pool.abandon(arrival, np.array([True, False]))
+    np.testing.assert_equal(arrival.screens, [first.screens[0], expected.screens[1]])
+    assert arrival.cut.tolist() == [True, False]
+    arrival, expected = pool.step(fire), untouched.step(fire)
+    np.testing.assert_equal(arrival.screens[1], expected.screens[1])
+    assert arrival.scores.tolist() == [0, expected.scores[1]]
+    assert not arrival.ended.any()
+
+
 def test_the_shipped_model_can_be_watched_and_plays_well(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "pong-1.gif").write_text("mine")

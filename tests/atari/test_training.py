@@ -47,6 +47,17 @@ def test_every_preset_learns_a_tiny_pixel_task(lamps, tmp_path, preset, targets,
     assert score.mean > 13  # random play scores 5, and perfect play 15
 
 
+def test_staggered_games_are_cut_once_each_and_get_no_score(lamps):
+    lamps.PRESSES = 1000
+    changes = SCALED_DOWN["fast"] | {"emulators": 4, "stagger": 20, "protocol": "2013"}
+    trainer = trainer_for("lamps", preset_for("fast", "cpu").changed(changes))
+    for _ in range(3):
+        assert "score" not in trainer.step(0, 1 << 30).metrics
+    cut = trainer.replay.ring["cut"][: trainer.replay.ring.written].view(-1, 4)
+    assert cut.sum(0).tolist() == [1, 1, 1, 1]
+    assert cut.nonzero()[:, 0].tolist() == [0, 5, 10, 15]
+
+
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("preset", ["fast", "dqn-2015", "linear"])
 def test_a_restored_trainer_has_the_whole_state_and_goes_on(lamps, preset, device):
