@@ -112,7 +112,6 @@ def simulated_actor(monkeypatch):
     monkeypatch.setattr(cuda_actor, "torch_stream", lambda: 0)
     monkeypatch.setattr(cuda_actor, "THREAD_BLOCK", 2)
     monkeypatch.setattr(cuda_actor, "thread_count", lambda game, device: 2)
-    monkeypatch.setattr(cuda_actor, "rows_in_a_pass", lambda net, device: 50)
     return lambda *_: cuda_actor.CudaActor(interpreted(GAME), CPU)
 
 

@@ -21,8 +21,8 @@ from tdplay.td_lambda.deep.turns import Experience, Mode, ParallelGames
 
 THREAD_BLOCK = 64
 MAX_THREADS = 1 << 16
-MAX_NET_ROWS, UNKNOWN_WIDTH = 1 << 22, 2048
-MEMORY_SHARE = 8  # of the device: for the threads' own rows, and again for a net's activations
+PRIVATE_SHARE = 8  # the threads' own rows take at most this share of the device
+NET_ROWS = 1 << 19  # in one pass, which bounds the activations' memory
 
 
 def on_device(argument: Any) -> Any:
@@ -39,20 +39,10 @@ def torch_stream() -> Any:
     return cuda.external_stream(torch.cuda.current_stream().cuda_stream)
 
 
-def _room(device: torch.device) -> int:
-    return torch.cuda.get_device_properties(device).total_memory // MEMORY_SHARE
-
-
 def thread_count(game: Game, device: torch.device) -> int:
-    spec = game.spec
+    room, spec = torch.cuda.get_device_properties(device).total_memory // PRIVATE_SHARE, game.spec
     each = (8 * spec.width + 12) * spec.max_successors + 16 * spec.feature_count
-    return max(1, min(MAX_THREADS, _room(device) // each) // THREAD_BLOCK) * THREAD_BLOCK
-
-
-def rows_in_a_pass(net: TorchNetwork, device: torch.device) -> int:
-    """As many as fit, since each pass costs a launch. A script's own net does not tell its size."""
-    widest = max(net.spec.hidden, default=UNKNOWN_WIDTH)
-    return min(MAX_NET_ROWS, _room(device) // (2 * net.spec.inputs[0] + 8 * widest))
+    return max(1, min(MAX_THREADS, room // each) // THREAD_BLOCK) * THREAD_BLOCK
 
 
 class CudaActor:
@@ -137,8 +127,10 @@ class CudaActor:
     def _values(self, net: TorchNetwork, listing: Listing) -> torch.Tensor:
         """A row for each candidate: its value, and then any premiums."""
         values = self._empty(torch.float32, len(listing.positions), net.spec.outputs)
-        outcomes, most = len(self.game.worth), rows_in_a_pass(net, self.device)
-        for rows, out in zip(listing.positions.split(most), values.split(most), strict=True):
+        outcomes = len(self.game.worth)
+        for rows, out in zip(
+            listing.positions.split(NET_ROWS), values.split(NET_ROWS), strict=True
+        ):
             inputs, possible, _ = self.encode(rows, torch.float16)
             # Half precision chooses as float32 does; bfloat16 would change some plays.
             with torch.autocast(self.device.type, torch.float16):
