@@ -88,7 +88,7 @@ class _AddChanges(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, *arguments: Any) -> torch.Tensor:
         base, weights, images, typical, reach = arguments
-        context.save_for_backward(base, weights, images, typical)
+        context.save_for_backward(base, weights, images)
         context.reach, context.changes = reach, _changes(images, typical, weights.shape[2])
         sums = weights.new_empty(len(images), reach.side, reach.side, weights.shape[3]).copy_(base)
         _forward(reach, context.changes, _array(weights), sums.numpy())
@@ -96,7 +96,7 @@ class _AddChanges(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
-        base, weights, images, _ = context.saved_tensors
+        base, weights, images = context.saved_tensors
         by_sums, by_weights = gradients[0].contiguous(), torch.zeros_like(weights)
         # Screens need no gradient, so theirs has no channels.
         side, channels = images.shape[2], weights.shape[2] * images.is_floating_point()
