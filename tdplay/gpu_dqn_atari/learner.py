@@ -61,11 +61,14 @@ class DqnLearner:
         """The batch's loss; and for each step its error, and its best action's value."""
         returns, all_values = self.returns(batch), self.network(batch.stacks)
         values = all_values.gather(1, batch.actions[:, None])[:, 0]
+        best = all_values.detach().amax(1)
+        # Advantage learning (Bellemare et al., 2016) keeps the best action and widens its lead,
+        # so that the net's noise less often hides it.
+        returns = returns - self._settings.action_gap * (best - values.detach())
         if self._settings.clip_error:  # the slope of Huber's loss is the clipped error
             losses = functional.huber_loss(values, returns, reduction="none")
         else:
             losses = (values - returns).square() / 2
-        best = all_values.detach().amax(1)
         return (losses * batch.weights).mean(), returns - values.detach(), best
 
     def state(self) -> Tensors:

@@ -5,6 +5,7 @@ on 4 screens, is then exactly a 2x2 one on 64 channels, which suits wide multipl
 """
 
 import copy
+import dataclasses
 from typing import NamedTuple
 
 import numpy as np
@@ -67,11 +68,12 @@ class QNetwork(nn.Module):
             hidden=settings.hidden,
             outputs=actions + settings.dueling,
             convolutions=tuple(Convolution(channels, *shape) for channels, shape in layers),
+            layer_norm=settings.layer_norm,
         )
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
             if background is not None and background.dtype != np.uint8:
-                spec = NetworkSpec(background.shape[1:], spec.hidden, spec.outputs)
+                spec = dataclasses.replace(spec, inputs=background.shape[1:], convolutions=())
                 return VectorQNetwork(spec, settings.dueling, background)
             network = cls(spec, settings.dueling, background)
             if background is not None:  # random biases would drown the few pixels that are lit

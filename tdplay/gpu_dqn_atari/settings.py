@@ -45,6 +45,7 @@ class DqnSettings(AtariSettings):
     )
     layers: Literal["papers", "light"] = setting("papers", "Their sizes: papers or light.")
     hidden: tuple[int, ...] = setting((512,), "Widths of the dense layers.", low=1, high=8192)
+    layer_norm: bool = setting(False, "Normalise the dense layers' sums, so that no unit dies.")
     dueling: bool = setting(False, "Learn a state's value and its actions' advantages apart.")
     foreground: bool = setting(False, "Show the net what differs from the game's usual screen.")
     bfloat16: bool = setting(True, "Run hidden layers in bfloat16, if the hardware has it.")
@@ -57,6 +58,7 @@ class DqnSettings(AtariSettings):
     return_steps: int = setting(1, "Rewards in a return before it bootstraps.", low=1, high=100)
     lambda_: float = setting(1.0, "The decay of λ-returns, or of linear's traces.", high=1)
     double: bool = setting(False, "Let the learning net choose the action that a target values.")
+    action_gap: float = setting(0.0, "Lower a target by this share of its action's gap.", high=0.99)
     target_steps: int = setting(10_000, "Steps between copies to the target net; 0 for no copy.")
     reward_scale: float = setting(1.0, "Rewards are learnt as this much of themselves.", low=1e-9)
     hold: int = setting(1, "A random action lasts for up to ε times this many steps.", low=1)
@@ -119,6 +121,7 @@ class AtariOptions(TypedDict, total=False):
     channels: Sequence[int] | str | None
     layers: Literal["papers", "light"] | None
     hidden: int | Sequence[int] | str | None
+    layer_norm: bool | None
     dueling: bool | None
     foreground: bool | None
     bfloat16: bool | None
@@ -130,6 +133,7 @@ class AtariOptions(TypedDict, total=False):
     correction: float | None
     return_steps: int | None
     double: bool | None
+    action_gap: float | None
     target_steps: int | None
     clip_error: bool | None
     optimiser: Literal["rmsprop", "adam"] | None
@@ -186,6 +190,7 @@ FAST_ON_CPU: dict[str, Any] = {
     "channels": (16, 32, 32),
     "layers": "light",
     "hidden": (256,),
+    "layer_norm": True,
     "replay": 40_000,
     "warmup": 2_000,
     "batch": 128,
@@ -194,6 +199,7 @@ FAST_ON_CPU: dict[str, Any] = {
     "return_steps": 12,
     "lambda_": 0.8,
     "double": False,
+    "action_gap": 0.6,
     "target_steps": 0,
 }
 

@@ -3,6 +3,7 @@ import pytest
 import torch
 from torch.nn import functional
 
+from tdplay.core.nets.models import load_model
 from tdplay.core.nets.torch_threads import TorchThreads
 from tdplay.gpu_dqn_atari.emulators import Arrival
 from tdplay.gpu_dqn_atari.frame_replay import Transitions
@@ -72,6 +73,8 @@ def make_constant(network, values):
         # The first step earns 1 and goes on, from Q = 0.5; the second earns 1 and ends, from 1.5.
         ({}, [1 + 0.9 * 4 - 0.5, -0.5], (3.6 + 0.125) / 2, [-1 / 2, 0.5 / 2]),
         ({"double": True}, [1 + 0.9 * 2 - 0.5, -0.5], (1.8 + 0.125) / 2, [-1 / 2, 0.5 / 2]),
+        # The first step's action is 1 behind the best, and the second's is the best.
+        ({"action_gap": 0.6}, [4.1 - 0.6, -0.5], (3.0 + 0.125) / 2, [-1 / 2, 0.5 / 2]),
         (
             {"target_steps": 0, "clip_error": False},
             [1 + 0.9 * 1.5 - 0.5, -0.5],
@@ -124,8 +127,23 @@ def test_rmsprop_on_cpu_threads_equals_that_for_a_gpu():
     torch.testing.assert_close(weights, [twin[0] for twin in twins])
 
 
-def test_a_frozen_copy_gives_the_same_values():
-    network = QNetwork.untrained(SMALL, 3, None, seed=0)
+@pytest.mark.parametrize("bounds", [None, np.array([[-1, -1], [1, 1]], np.float32)])
+def test_a_stored_layer_norm_is_what_the_format_says(bounds, tmp_path):
+    settings = SMALL.changed({"layer_norm": True})
+    QNetwork.untrained(settings, 3, bounds, seed=0).to_model("pong").save(tmp_path / "model")
+    model = load_model(tmp_path / "model")
+    (hidden, hidden_bias), (output, output_bias) = model.networks["main"].dense_layers()
+    inputs = np.random.default_rng(0).random((4, hidden.shape[1]), np.float32)
+    sums = inputs @ hidden.T + hidden_bias
+    spread = np.sqrt(sums.var(1, keepdims=True) + 0.001)
+    units = np.maximum(0, (sums - sums.mean(1, keepdims=True)) / (2 * spread))
+    found = QNetwork.from_model(model).layers.densely(torch.tensor(inputs)).detach()
+    np.testing.assert_allclose(found, units @ output.T + output_bias, atol=1e-5)
+
+
+@pytest.mark.parametrize("layer_norm", [False, True])
+def test_a_frozen_copy_gives_the_same_values(layer_norm):
+    network = QNetwork.untrained(SMALL.changed({"layer_norm": layer_norm}), 3, None, seed=0)
     network.in_bfloat16 = True
     stacks = random_screens(2, 4).flatten(2)
     assert torch.equal(network.frozen()(stacks), network(stacks))

@@ -39,7 +39,8 @@ class NetworkSpec:
     first come in pairs, each with a skip around it. With `point_outputs`, every point has that many
     linear units and the dense layers read the mean over points, so the net fits any board. With
     `pooling`, the first convolution of each pair adds a linear function of its input's mean over
-    points, so that every point learns at once of the whole board (Wu, 2019).
+    points, so that every point learns at once of the whole board (Wu, 2019). With `layer_norm`,
+    a Q-network's dense hidden layers standardise their sums before the activation.
 
     A policy net without planes has `moves` outputs for its moves, before the others.
     A script's own torch module has its class's name as `module`, and layers that only it knows.
@@ -55,6 +56,7 @@ class NetworkSpec:
     module: str = ""
     moves: int = 0
     pooling: bool = False
+    layer_norm: bool = False
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "NetworkSpec":

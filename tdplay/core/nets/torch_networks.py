@@ -15,6 +15,7 @@ from tdplay.core.nets.torch_state import to_numpy
 
 _PROBE = "(probe)"  # no name that torch gives a weight
 _SHRINK = 1 / 64
+_DEVIATION, _LEAST_VARIANCE = 0.5, 1e-3  # of a layer norm; stored models depend on both
 _registered: list[nn.Module] = []
 
 
@@ -43,6 +44,10 @@ def _squared(sums: torch.Tensor) -> torch.Tensor:
     with torch.autocast(sums.device.type, enabled=False):
         squares = torch.addcmul(sums.new_zeros(()), sums.relu_(), sums, value=_SHRINK)
         return functional.rms_norm(squares, sums.shape[1:], eps=NORM_FLOOR * _SHRINK**2)
+
+
+def _standardised(sums: torch.Tensor) -> torch.Tensor:
+    return functional.layer_norm(sums, sums.shape[1:], eps=_LEAST_VARIANCE) * _DEVIATION
 
 
 _ACTIVATIONS: dict[str, Any] = {"relu": torch.relu_, "sigmoid": torch.sigmoid, "squared": _squared}
@@ -121,7 +126,7 @@ class TorchNetwork(nn.Module):
         """The outputs, from what the convolutions give."""
         x, (*hidden, output) = x.flatten(1), self.dense
         for layer in hidden:
-            x = self.activation(layer(x))
+            x = self.activation(_standardised(layer(x)) if self.spec.layer_norm else layer(x))
         with torch.autocast(x.device.type, enabled=False):  # 16 bits would blur close values
             return output(x.to(output.get_parameter("weight").dtype))
 
